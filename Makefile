@@ -55,13 +55,13 @@ sanitize-threads: test-packages ## The model test and the threaded cases, under 
 	    -DMEMSEAM_BUILD_TOOLS=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DMEMSEAM_SANITIZE=thread)
 	$(call compile,$(BUILD)-threads) --target conformance_plain
 	TSAN_OPTIONS=halt_on_error=1 $(shell setarch -R true 2>/dev/null && echo setarch -R) \
-	    "$(BUILD)-threads/tests/conformance/conformance_plain" --device cpu --operations 40000 \
+	    "$(BUILD)-threads/conformance/conformance_plain" --device cpu --operations 40000 \
 	    model/eight_threads threads/ tickets/ two_devices/
 
-soak: test-packages ## 10 million random operations, shared among the devices; see tests/model
+soak: test-packages ## 10 million random operations, shared among the devices; see conformance/model
 	$(call configure,$(BUILD),-DMEMSEAM_BUILD_TESTS=ON)
 	$(call compile,$(BUILD)) --target soak
-	"$(BUILD)/tests/model/soak" $(SOAK_FLAGS)
+	"$(BUILD)/conformance/model/soak" $(SOAK_FLAGS)
 
 install: all ## Installs under PREFIX, and under DESTDIR if that is set
 	cmake --install "$(BUILD)" --prefix "$(PREFIX)"

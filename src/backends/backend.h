@@ -1,9 +1,12 @@
 // What the core needs of a GPU API: a set of facts and a table of primitives. No policy lives here.
 //
 // The core checks every argument against the facts first, and never passes an empty range or grid.
-// It calls a driver's slots one at a time, from any thread, except where a slot says "unlocked".
-// It frees nothing that unfinished work uses. A slot that fails sets the error message with the
-// driver's code, and leaves nothing behind. SEAM_ERROR_DEVICE_LOST means that no later work can
+// It calls a driver's slots under the device's lock, so one at a time, and they must not wait for
+// work. A slot that says "unlocked" may take long, and runs beside any other, but never beside one
+// on the same object.
+//
+// The core frees nothing that unfinished work uses. A slot that fails sets the error message with
+// the driver's code, and leaves nothing behind. SEAM_ERROR_DEVICE_LOST means that no later work can
 // be trusted. Every slot restores whatever thread state it changes, such as CUDA's current context.
 #ifndef SM_BACKENDS_BACKEND_H
 #define SM_BACKENDS_BACKEND_H
@@ -26,7 +29,7 @@ typedef enum sm_import_rule {
 typedef enum sm_shared_rule {
     SM_SHARED_NONE,   // nothing; the core imports pages of its own instead, if it can
     SM_SHARED_STABLE, // memory with one host address for life
-    SM_SHARED_MOVABLE // memory whose host address comes from each `host_begin`
+    SM_SHARED_MOVABLE // memory whose host address comes anew with each access
 } sm_shared_rule;
 
 // Everything that placement depends on.
@@ -38,6 +41,7 @@ typedef struct sm_sharing {
     size_t granule;          // under SM_IMPORT_PAGES
     bool exclusive_pages;    // two imports may not touch the same page
     bool imports_read_only;  // a read-only mapping may be offered to `memory_import`
+    bool locks_pages; // a shared import locks pages, which copies those of a private file mapping
     // The import rule rests on no guarantee, so the core must see it hold on memory of its own.
     bool needs_probe;
     bool copies; // set by the core where that probe failed
@@ -65,11 +69,17 @@ typedef struct sm_facts {
     bool pins;                // `memory_import` takes SM_MEMORY_PINNED
     bool kernels_read_pinned; // pinned and staging memory can be bound, and is read in place
     bool stages_by_import;    // the link reads pinned huge pages faster than SM_MEMORY_STAGING
-    bool no_dmabufs;          // this device cannot use `memory_import_dmabuf`
+    unsigned handle_kinds;    // a bit for each sm_handle_kind that `memory_import_handle` takes
     // One memory object may be used on two lanes at once if the bytes differ.
     bool lanes_share_memory;
     bool launches_indirect; // `launch` takes `indirect`
     bool has_copy_lanes;    // false: only SM_LANE_WORK exists
+    // The driver waits for unrelated work when it frees memory, an image or a program.
+    bool frees_wait;
+    // The caller's commands in a native scope are plain code, so the core waits first.
+    bool scopes_run_on_host;
+    // Commands of one lane in flight, past which the driver blocks. 0 if there is no such limit.
+    size_t queue_depth;
 } sm_facts;
 
 // ---- Objects -----------------------------------------------------------------------------------
@@ -94,7 +104,7 @@ typedef struct sm_memory {
     sm_memory_kind kind;
     size_t size;
     unsigned char *host; // its first byte on the host; NULL for device and movable memory
-    bool bracketed;      // the host uses it only between `host_begin` and `host_end`
+    bool needs_map;      // the host uses it only inside an access of sm_mapping_api
     bool kernels_only;   // the driver refuses `copy` and `fill` on it
     bool is_image;       // it is the first member of an sm_image: see image.h
     bool no_offsets;     // it can be bound at offset 0 only
@@ -155,13 +165,89 @@ typedef struct sm_launch {
     sm_place indirect;
 } sm_launch;
 
+typedef enum sm_handle_kind {
+    SM_HANDLE_DMABUF
+} sm_handle_kind;
+
+// Memory that another part of the system owns. The handle stays the core's, and outlives an import.
+typedef struct sm_handle {
+    sm_handle_kind kind;
+    union {
+        int fd; // of a dma-buf
+    } as;
+    uint64_t capacity; // bytes in the whole object
+} sm_handle;
+
 // Launches that the driver has prepared to run many times. Each back end casts it to what it has.
-typedef struct sm_chain sm_chain;
+typedef struct sm_graph sm_graph;
 
 // Measures some commands of one lane by the device's clock. Each back end casts it to what it has.
 typedef struct sm_timer sm_timer;
 
-// ---- Primitives --------------------------------------------------------------------------------
+// ---- Optional groups of slots ------------------------------------------------------------------
+
+// For memory that `needs_map`: map and unmap, or invalidate and flush. Memory starts with neither
+// access open. At most one of each is open at a time, and both at once only for movable memory.
+typedef struct sm_mapping_api {
+    // Opens an access, after the work that conflicts with it has finished, and gives the first
+    // byte's address. At the deadline it gives SEAM_ERROR_TIMEOUT with no message: the access is
+    // then open but not ready, and a further call goes on waiting for it. Unlocked.
+    seam_status (*begin)(sm_driver *driver, sm_memory *memory, seam_access access,
+                         uint64_t deadline, unsigned char **data);
+    // Takes effect before later commands of the work lane, and before a later `begin`.
+    seam_status (*end)(sm_driver *driver, sm_memory *memory, seam_access access);
+} sm_mapping_api;
+
+// Graphs: launches that the driver prepares once and runs many times.
+typedef struct sm_graph_api {
+    // The launches have passed `launch_check`. SEAM_ERROR_UNSUPPORTED makes the core launch them
+    // one by one.
+    seam_status (*create)(sm_driver *driver, const sm_launch *const *launches, size_t count,
+                          sm_graph **out);
+    // A command of the work lane. It may be queued again before it has run.
+    seam_status (*launch)(sm_driver *driver, sm_graph *graph);
+    // It may come before the graph has run.
+    void (*free)(sm_driver *driver, sm_graph *graph);
+    // Gives one launch new values, from the next `launch` on. If it is NULL or fails, the core
+    // makes the graph anew.
+    seam_status (*update)(sm_driver *driver, sm_graph *graph, size_t index,
+                          const sm_launch *launch);
+} sm_graph_api;
+
+// Timers. `begin` and `end` are commands, and a lane has one timer open at a time.
+typedef struct sm_timer_api {
+    // Fails where the lane has no clock.
+    seam_status (*begin)(sm_driver *driver, sm_lane lane, sm_timer **out);
+    void (*end)(sm_driver *driver, sm_lane lane, sm_timer *timer);
+    // Frees a timer, after a later fence of its lane has been reached. Gives the start and the end
+    // in nanoseconds from a moment that all lanes share, or false if they are not known.
+    bool (*finish)(sm_driver *driver, sm_timer *timer, uint64_t times[2]);
+} sm_timer_api;
+
+// Native scopes. The caller's commands must run after the work lane's commands from before `begin`,
+// and before those from after `end`. Without this group a scope's object is NULL.
+typedef struct sm_scope_api {
+    // Gives the object that the API's header hands to the caller, such as a command buffer of the
+    // scope's own. Several may be open.
+    seam_status (*begin)(sm_driver *driver, const sm_operand *uses, size_t count, void **native);
+    // Frees `native` even when it fails.
+    seam_status (*end)(sm_driver *driver, void *native);
+} sm_scope_api;
+
+// Someone else's command buffer, as a fence that its owner signals. Such a fence may be awaited and
+// waited for only once it is committed.
+typedef struct sm_external_commands_api {
+    seam_status (*begin)(sm_driver *driver, void *command_buffer, sm_fence **out);
+    // Between these two, the work lane's `launch`, `copy`, `fill` and `await` go into that command
+    // buffer, and the core makes no other call on that lane. `leave` ends every encoder.
+    void (*enter)(sm_driver *driver, sm_fence *external);
+    void (*leave)(sm_driver *driver);
+    // The last thing that memseam encodes. `fence_free` may follow even if it is never committed.
+    seam_status (*end)(sm_driver *driver, sm_fence *external);
+    bool (*committed)(sm_driver *driver, sm_fence *external);
+} sm_external_commands_api;
+
+// ---- The table ---------------------------------------------------------------------------------
 
 typedef struct sm_listing {
     char name[224];
@@ -170,7 +256,6 @@ typedef struct sm_listing {
 
 typedef struct sm_backend {
     const char *name; // "cuda"
-    const struct sm_image_api *images;
 
     // Loads the driver, and lists at most `capacity` devices in a stable order without opening
     // them. With none, fails with SEAM_ERROR_NO_DEVICE and a clause that says why. Unlocked.
@@ -180,43 +265,37 @@ typedef struct sm_backend {
     // All lanes have been signalled and waited for, and every object freed.
     void (*close)(sm_driver *driver);
 
-    // The size is a multiple of 16. The memory is aligned for any type.
+    // The size is a multiple of 16. The memory is aligned for any type. Unlocked.
     seam_status (*memory_alloc)(sm_driver *driver, sm_memory_kind kind, size_t size,
                                 sm_memory **out);
     // Never copies, and never stores to the bytes. A shared range keeps the sharing rules. A
     // pinned range is the caller's exact one: the result may begin earlier or end later (see its
     // `host` and `size`) if the API needs whole pages. Any failure makes the core copy instead.
+    // Unlocked.
     seam_status (*memory_import)(sm_driver *driver, sm_memory_kind kind, void *data, size_t size,
                                  bool read_only, sm_memory **out);
-    // Optional. Shared memory over a dma-buf, which the core has mapped at `data` and whose CPU
-    // caches the core keeps. The descriptor stays the core's, and outlives the result.
-    seam_status (*memory_import_dmabuf)(sm_driver *driver, int fd, void *data, size_t size,
-                                        bool read_only, sm_memory **out);
+    // Shared memory over the first `size` bytes of a handle, which the core has mapped at `data`
+    // and whose CPU caches the core keeps. NULL if `handle_kinds` is always 0. Unlocked.
+    seam_status (*memory_import_handle)(sm_driver *driver, const sm_handle *handle, void *data,
+                                        size_t size, bool read_only, sm_memory **out);
     // Ends any host access that is still open. On return the driver has let go of imported pages.
-    // It should not wait for unrelated work.
+    // Unlocked.
     void (*memory_free)(sm_driver *driver, sm_memory *memory);
     // The native view of a place: its handle, offset and address.
     void (*memory_binding)(sm_driver *driver, sm_place place, seam_binding *out);
 
-    // For bracketed memory: map and unmap, or invalidate and flush. `host_begin` is called when
-    // the work that conflicts with `access` has finished, must not wait for other work, and gives
-    // the first byte's address. `host_end` takes effect before later commands of the work lane,
-    // and before a later `host_begin`. Memory starts with neither access open. At most one of each
-    // is open at a time, and both at once only for movable memory.
-    seam_status (*host_begin)(sm_driver *driver, sm_memory *memory, seam_access access,
-                              unsigned char **data);
-    seam_status (*host_end)(sm_driver *driver, sm_memory *memory, seam_access access);
-
-    // Fails with SEAM_ERROR_UNSUPPORTED if `desc` has no code for this API. Unlocked.
+    // Fails with SEAM_ERROR_UNSUPPORTED if `desc` has no code for this API. Both are unlocked.
     seam_status (*program_create)(sm_driver *driver, const seam_kernel_desc *desc,
                                   sm_program **out);
     void (*program_free)(sm_driver *driver, sm_program *program);
 
-    // Commands. They may start at once or only at the next `signal`, and never wait for work.
-    // `launch` checks the operands against the program where the API tells what it takes.
-    seam_status (*launch)(sm_driver *driver, const sm_launch *launch);
-    // Optional. Those checks alone, for a launch that is being recorded.
+    // Every check of a launch against its program and the device, with no effect. It is NULL where
+    // the API tells nothing of what a program takes.
     seam_status (*launch_check)(sm_driver *driver, const sm_launch *launch);
+
+    // Commands. They may start at once or only at the next `signal`. A launch of the caller's
+    // kernel has passed `launch_check`, so it fails only for want of memory or of a device.
+    seam_status (*launch)(sm_driver *driver, const sm_launch *launch);
     // The ranges do not overlap, and at most one is in staging or pinned memory. For managed memory
     // they may instead be the same range: on the upload lane that sends the host's bytes to the
     // device's copy, and on the download lane the reverse.
@@ -231,53 +310,20 @@ typedef struct sm_backend {
     // The lane's later commands start after `fence` of another lane, and see the writes before it.
     // The fence may be freed once it has been reached, even if these commands have not run.
     seam_status (*await)(sm_driver *driver, sm_lane lane, sm_fence *fence);
-    // Gives SEAM_ERROR_TIMEOUT, with no message, at the deadline (see base/clock.h), and
+    // Gives SEAM_ERROR_TIMEOUT, with no message, at the deadline (see os/clock.h), and
     // SEAM_ERROR_DEVICE_LOST if any command since the lane's previous fence failed. Unlocked:
     // several threads may wait on one fence, and the same fence may be waited on again.
     seam_status (*fence_wait)(sm_driver *driver, sm_fence *fence, uint64_t deadline);
     // The fence has been reached, or the device is lost.
     void (*fence_free)(sm_driver *driver, sm_fence *fence);
 
-    // Optional: chains. The launches have passed `launch_check`. SEAM_ERROR_UNSUPPORTED makes the
-    // core launch them one by one. `chain_launch` is a command of the work lane, and may be queued
-    // again before it has run. `chain_free` may come before then too, and does not wait.
-    seam_status (*chain_create)(sm_driver *driver, const sm_launch *const *launches, size_t count,
-                                sm_chain **out);
-    seam_status (*chain_launch)(sm_driver *driver, sm_chain *chain);
-    void (*chain_free)(sm_driver *driver, sm_chain *chain);
-    // Gives one launch new values, from the next `chain_launch` on. Without it, or if it fails,
-    // the core makes the chain anew.
-    seam_status (*chain_update)(sm_driver *driver, sm_chain *chain, size_t index,
-                                const sm_launch *launch);
-
-    // Timers. These two are commands, and a lane has one timer open at a time. `timer_begin` fails
-    // where the lane has no clock.
-    seam_status (*timer_begin)(sm_driver *driver, sm_lane lane, sm_timer **out);
-    void (*timer_end)(sm_driver *driver, sm_lane lane, sm_timer *timer);
-    // Frees a timer, after a later fence of its lane has been reached. Gives the start and the end
-    // in nanoseconds from a moment that all lanes share, or false if they are not known.
-    bool (*timer_finish)(sm_driver *driver, sm_timer *timer, uint64_t times[2]);
-
-    // Optional: native scopes. `scope_begin` gives the object that the API's header hands to the
-    // caller, such as a command buffer of the scope's own; several may be open. The caller's
-    // commands must run after the work lane's commands from before `scope_begin`, and before those
-    // from after `scope_end`. Both are told the memory in use. Without these the object is NULL.
-    seam_status (*scope_begin)(sm_driver *driver, const sm_operand *uses, size_t count,
-                               void **native);
-    // Frees `native` even when it fails.
-    seam_status (*scope_end)(sm_driver *driver, void *native);
-    bool scopes_run_on_host; // the caller's "commands" are plain code, so the core waits first
-
-    // Optional: someone else's command buffer, which is a fence that its owner signals. Between
-    // `foreign_enter` and `foreign_leave`, the work lane's `launch`, `copy`, `fill` and `await` go
-    // into that command buffer; the core makes no other call on that lane. `foreign_leave` ends
-    // every encoder. A foreign fence may be awaited and waited for only once it is committed.
-    seam_status (*foreign_begin)(sm_driver *driver, void *command_buffer, sm_fence **out);
-    void (*foreign_enter)(sm_driver *driver, sm_fence *foreign);
-    void (*foreign_leave)(sm_driver *driver);
-    // The last thing that memseam encodes. `fence_free` may follow even if it is never committed.
-    seam_status (*foreign_end)(sm_driver *driver, sm_fence *foreign);
-    bool (*foreign_committed)(sm_driver *driver, sm_fence *foreign);
+    // Each of these is NULL where the API has no such thing.
+    const struct sm_image_api *images;
+    const sm_mapping_api *mapping;
+    const sm_graph_api *graphs;
+    const sm_timer_api *timers;
+    const sm_scope_api *scopes;
+    const sm_external_commands_api *external_commands;
 } sm_backend;
 
 #define SM_FENCES_PER_LANE 48

@@ -41,6 +41,7 @@ typedef struct sm_image_api {
     // a command on the work lane.
     seam_status (*create)(sm_driver *driver, const seam_image_desc *desc, sm_place over,
                           size_t pitch, sm_image **out);
+    // Unlocked.
     void (*free)(sm_driver *driver, sm_image *image);
     // A command on the work lane, never for an image over a buffer.
     seam_status (*copy)(sm_driver *driver, const sm_texel_copy *copy);

@@ -5,13 +5,13 @@
 // Only the whole pages inside a region are watched. Ranges are addresses, except in the interface.
 #include "base/tracker.h"
 
+#include "base/interval_tree.h"
 #include "base/library.h"
 #include "base/numbers.h"
-#include "base/pages.h"
-#include "base/process.h"
-#include "base/tracker_index.h"
-#include "base/tracker_os.h"
 #include "base/tracker_zone.h"
+#include "os/pages.h"
+#include "os/process.h"
+#include "os/write_watch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +22,7 @@
 #define MOST_REGIONS 10000
 
 struct sm_region {
-    sm_index_entry entry; // its whole pages, if it has any
+    sm_interval entry; // its whole pages, if it has any
     sm_range bytes;
     sm_ranges pending; // written and armed again since the last collect
     uint64_t frame;    // collects so far
@@ -37,7 +37,7 @@ static struct {
     pid_t pid;
     const char *problem;
     sm_os os;
-    sm_index_entry *index;
+    sm_interval *index;
     size_t indexed;
 } tracker;
 
@@ -144,7 +144,7 @@ static bool each_armed(const sm_region *region, sm_range window, bool (*action)(
 
 // ---- Scanning
 
-static void note_written(void *except, sm_index_entry *entry, sm_range common)
+static void note_written(void *except, sm_interval *entry, sm_range common)
 {
     sm_region *region = SM_CONTAINER(entry, sm_region, entry);
     if (region != except && !sm_ranges_add(&region->pending, common))
@@ -154,7 +154,7 @@ static void note_written(void *except, sm_index_entry *entry, sm_range common)
 // Tells every region that holds these bytes, but for `except`, that they were written.
 static void announce(void *except, sm_range bytes)
 {
-    sm_index_visit(tracker.index, bytes, note_written, except);
+    sm_interval_visit(tracker.index, bytes, note_written, except);
 }
 
 // A scan fails where a new mapping has taken the place of the one that was enrolled.
@@ -296,7 +296,7 @@ static const char *admit(sm_region *region)
         return "10,000 buffers are tracked already, and more could use up the process's mappings";
     const char *problem = sm_os_enrol(&tracker.os, region->entry.range);
     if (!problem) {
-        tracker.index = sm_index_insert(tracker.index, &region->entry);
+        tracker.index = sm_interval_insert(tracker.index, &region->entry);
         tracker.indexed++;
     }
     return problem;
@@ -324,7 +324,7 @@ sm_region *sm_tracker_watch(void *data, size_t size, const char **problem)
 }
 
 // Withdraws the pages of `*left` that come before another region's, and skips those.
-static void withdraw_before(void *context, sm_index_entry *other, sm_range kept)
+static void withdraw_before(void *context, sm_interval *other, sm_range kept)
 {
     (void)other;
     sm_range *left = context;
@@ -339,9 +339,9 @@ void sm_tracker_unwatch(sm_region *region)
         return;
     sm_range left = region->entry.range;
     if (enter_for(region) && sm_range_size(left) > 0) {
-        tracker.index = sm_index_remove(tracker.index, &region->entry);
+        tracker.index = sm_interval_remove(tracker.index, &region->entry);
         tracker.indexed--;
-        sm_index_visit(tracker.index, left, withdraw_before, &left);
+        sm_interval_visit(tracker.index, left, withdraw_before, &left);
         if (sm_range_size(left) > 0)
             sm_os_withdraw(&tracker.os, left);
     }

@@ -1,7 +1,7 @@
 // From buffers and work to ledgers and slices.
 #include "core/accounts.h"
 
-#include "base/clock.h"
+#include "os/clock.h"
 
 #include <stdio.h>
 

@@ -105,8 +105,11 @@ static seam_status share_foreign(seam_buffer *buffer)
     SM_TRY(sm_pool_new_foreign(&buffer->block));
     sm_memory *memory;
     if (buffer->plan.mechanism == SM_BY_DMABUF) {
-        SM_TRY(driver->api->memory_import_dmabuf(driver, buffer->dmabuf, buffer->host, buffer->size,
-                                                 read_only, &memory));
+        SM_TRY(driver->api->memory_import_handle(
+            driver,
+            &(sm_handle){
+                SM_HANDLE_DMABUF, {buffer->dmabuf}, (uint64_t)lseek(buffer->dmabuf, 0, SEEK_END)},
+            buffer->host, buffer->size, read_only, &memory));
     } else {
         bool by_pages = sharing->import == SM_IMPORT_PAGES;
         buffer->base = by_pages ? (uintptr_t)buffer->host % sharing->granule : 0;
@@ -200,7 +203,7 @@ static seam_status place(seam_buffer *buffer)
                     sm_host_alloc_has_room(buffer->host, buffer->size, multiple),
         .page_in_use = buffer->host && driver->facts.sharing.exclusive_pages &&
                        sm_registry_page_in_use(device, buffer->host, buffer->size),
-        .imports_dmabufs = driver->api->memory_import_dmabuf && !driver->facts.no_dmabufs,
+        .imports_dmabufs = driver->facts.handle_kinds & 1 << SM_HANDLE_DMABUF,
         .checked = device->inspection.checks,
     };
     buffer->plan = sm_plan_placement(&driver->facts, &request);

@@ -1,12 +1,12 @@
 // A device's life, limits, statistics and settings.
 #include "core/device.h"
 
-#include "base/process.h"
 #include "core/interop.h"
 #include "core/kernel.h"
 #include "core/registry.h"
 #include "core/scope.h"
 #include "inspect/quarantine.h"
+#include "os/process.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -47,7 +47,7 @@ static void destroy(seam_device *device)
     sm_pool_trim(&device->pool, 0);
     sm_engine_destroy(&device->engine);
     device->driver->api->close(device->driver);
-    pthread_mutex_destroy(&device->lock);
+    sm_mutex_destroy(&device->lock);
     device->gone = true;
     sm_record_free(device->inspection.checks, device, sizeof *device);
 }
@@ -69,7 +69,7 @@ seam_status sm_device_adopt(sm_driver *driver, seam_device **out)
     device->driver = driver;
     device->generation = sm_process_generation();
     device->users = 1;
-    pthread_mutex_init(&device->lock, NULL);
+    sm_mutex_init(&device->lock);
     sm_link *lists[] = {&device->written,        &device->used,        &device->retired_kernels,
                         &device->foreign_scopes, &device->in_registry, &device->recordings};
     for (size_t i = 0; i < SM_COUNT(lists); i++)
@@ -210,11 +210,11 @@ seam_status seam_device_set(seam_device *device, seam_setting setting, uint64_t 
         sm_pool_tidy(&device->pool);
     } else if (setting != SEAM_SETTING_COPY_THREADS) {
         status = sm_fail(SEAM_ERROR_INVALID, "seam_device_set: there is no setting %d.", setting);
-    } else if (value < 1 || value > SM_TEAM_LIMIT) {
+    } else if (value < 1 || value > SM_THREAD_POOL_LIMIT) {
         status = sm_fail(SEAM_ERROR_INVALID,
                          "seam_device_set: %" PRIu64 " copy threads cannot "
                          "be. Give 1 to %d.",
-                         value, SM_TEAM_LIMIT);
+                         value, SM_THREAD_POOL_LIMIT);
     } else {
         device->engine.crew.threads = (size_t)value;
     }

@@ -3,9 +3,9 @@
 #ifndef SM_CORE_DEVICE_H
 #define SM_CORE_DEVICE_H
 
-#include "base/process.h"
 #include "core/inspection.h"
 #include "core/pool.h"
+#include "os/process.h"
 #include "transfer/engine.h"
 
 struct seam_device {
@@ -14,7 +14,7 @@ struct seam_device {
     _Atomic size_t users; // the handle, and each buffer, kernel and scope
     bool gone;            // it has been destroyed, and check mode keeps the record
     bool closed;          // the handle is gone, so nobody may be left to wait
-    pthread_mutex_t lock;
+    sm_mutex lock;
 
     // Buffers whose last write, and whose last use, no wait has covered yet. Oldest first.
     sm_link written, used;
@@ -70,12 +70,12 @@ static inline seam_status sm_device_check(const seam_device *device, const char 
 
 static inline void sm_device_lock(seam_device *device)
 {
-    pthread_mutex_lock(&device->lock);
+    sm_mutex_lock(&device->lock);
 }
 
 static inline void sm_device_unlock(seam_device *device)
 {
-    pthread_mutex_unlock(&device->lock);
+    sm_mutex_unlock(&device->lock);
 }
 
 // The last user destroys the device. Call it without the lock.

@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/numbers.h"
-#include "base/pages.h"
-#include "base/process.h"
+#include "os/pages.h"
+#include "os/process.h"
 
 // The largest import alignment that Vulkan allows. Pages that are never touched cost nothing.
 #define ALIGNMENT (64 * SM_KIB)

@@ -1,11 +1,11 @@
 // The list of inspected devices, and the handler that visits them at exit.
 #include "core/inspection.h"
 
-#include "base/clock.h"
-#include "base/process.h"
 #include "core/check.h"
 #include "core/leaks.h"
 #include "inspect/log.h"
+#include "os/clock.h"
+#include "os/process.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -162,7 +162,7 @@ void sm_inspection_destroy(seam_device *device)
 
 static bool lock_by(seam_device *device, uint64_t deadline)
 {
-    for (uint64_t start = sm_now_ns(); pthread_mutex_trylock(&device->lock) != 0;)
+    for (uint64_t start = sm_now_ns(); !sm_mutex_try(&device->lock);)
         if (!sm_poll_pause(start, deadline))
             return false;
     return true;

@@ -8,7 +8,7 @@
 #ifndef SM_CORE_NOTEBOOK_H
 #define SM_CORE_NOTEBOOK_H
 
-#include "base/threads.h"
+#include "base/thread_pool.h"
 #include "core/buffer.h"
 
 #include <stdatomic.h>

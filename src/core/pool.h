@@ -4,7 +4,7 @@
 #define SM_CORE_POOL_H
 
 #include "base/list.h"
-#include "base/pages.h"
+#include "os/pages.h"
 #include "transfer/timeline.h"
 
 typedef enum sm_block_kind {

@@ -1,7 +1,7 @@
 // One treap of disjoint address ranges for each device. Its priorities are hashed addresses.
 #include "core/registry.h"
 
-#include "base/process.h"
+#include "os/process.h"
 
 static sm_link devices = {&devices, &devices};
 

@@ -159,8 +159,8 @@ static seam_status begin_native(sm_work *work)
     for (size_t i = 0; i < work->count; i++)
         operands[i] = sm_use_operand(&work->uses[i]);
     seam_status status = SEAM_OK;
-    if (driver->api->scope_begin)
-        status = driver->api->scope_begin(driver, operands, work->count, &work->scope->native);
+    if (driver->api->scopes)
+        status = driver->api->scopes->begin(driver, operands, work->count, &work->scope->native);
     return sm_timeline_command(sm_device_timeline(work->device), SM_LANE_WORK, status);
 }
 
@@ -193,7 +193,7 @@ seam_status seam_native_begin(seam_device *device, const seam_arg *uses, size_t 
         return status;
     }
     device->users++;
-    if (device->driver->api->scopes_run_on_host) {
+    if (device->driver->facts.scopes_run_on_host) {
         sm_device_lock(device);
         status = sm_timeline_wait(sm_device_timeline(device), SM_LANE_WORK,
                                   sm_device_latest(device), SEAM_FOREVER, &device->lock);
@@ -225,8 +225,8 @@ seam_status seam_native_end(seam_scope *scope)
     sm_timeline *timeline = sm_device_timeline(device);
     sm_device_lock(device);
     seam_status status = SEAM_OK;
-    if (driver->api->scope_end)
-        status = driver->api->scope_end(driver, scope->native);
+    if (driver->api->scopes)
+        status = driver->api->scopes->end(driver, scope->native);
     // The buffers already count as written, so commands that may not run leave no right bytes.
     if (sm_timeline_command(timeline, SM_LANE_WORK, status) != SEAM_OK)
         sm_timeline_lose(timeline);
@@ -273,7 +273,7 @@ seam_status sm_foreign_collect(seam_device *device)
     for (sm_link *link = device->foreign_scopes.next; link != &device->foreign_scopes;) {
         seam_scope *scope = SM_CONTAINER(link, seam_scope, in_device);
         link = link->next;
-        if (scope->open || !driver->api->foreign_committed(driver, scope->fence))
+        if (scope->open || !driver->api->external_commands->committed(driver, scope->fence))
             continue;
         seam_status status = sm_timeline_splice(timeline, scope->fence);
         if (status == SEAM_ERROR_DEVICE_LOST) {
@@ -296,7 +296,7 @@ static seam_status begin_foreign(seam_scope *scope)
     if (sm_foreign_current(device))
         return sm_fail(SEAM_ERROR_BUSY, "this thread is already encoding into a command buffer on "
                                         "this device. End that scope first.");
-    SM_TRY(driver->api->foreign_begin(driver, scope->native, &scope->fence));
+    SM_TRY(driver->api->external_commands->begin(driver, scope->native, &scope->fence));
     scope->ticket = FOREIGN_TICKET | ++device->foreign_count;
     scope->thread = pthread_self();
     scope->open = true;
@@ -329,7 +329,7 @@ seam_status sm_foreign_end(seam_scope *scope, seam_ticket *out)
     seam_device *device = scope->device;
     sm_timeline *timeline = sm_device_timeline(device);
     sm_device_lock(device);
-    if (device->driver->api->foreign_end(device->driver, scope->fence) != SEAM_OK)
+    if (device->driver->api->external_commands->end(device->driver, scope->fence) != SEAM_OK)
         sm_timeline_lose(timeline);
     scope->open = false;
     sm_failure failure = timeline->lost;

@@ -6,7 +6,7 @@
 
 static bool is_bracketed(const seam_buffer *buffer)
 {
-    return buffer->block && buffer->block->memory->bracketed &&
+    return buffer->block && buffer->block->memory->needs_map &&
            sm_placement_of(buffer->plan.mechanism) == SEAM_PLACED_SHARED;
 }
 
@@ -18,7 +18,7 @@ static seam_status end(seam_buffer *buffer, seam_access access)
     seam_device *device = buffer->device;
     sm_driver *driver = device->driver;
     SM_TRY(sm_timeline_command(sm_device_timeline(device), SM_LANE_WORK,
-                               driver->api->host_end(driver, buffer->block->memory, access)));
+                               driver->api->mapping->end(driver, buffer->block->memory, access)));
     buffer->block->busy = sm_device_latest(device);
     *view = NULL;
     return SEAM_OK;
@@ -41,7 +41,8 @@ seam_status sm_view_open(seam_buffer *buffer, seam_access access, unsigned char 
     if (!*view) {
         sm_driver *driver = buffer->device->driver;
         unsigned char *start;
-        seam_status status = driver->api->host_begin(driver, buffer->block->memory, access, &start);
+        seam_status status = driver->api->mapping->begin(driver, buffer->block->memory, access,
+                                                         SEAM_FOREVER, &start);
         if (status == SEAM_ERROR_DEVICE_LOST)
             return sm_timeline_lose(sm_device_timeline(buffer->device));
         SM_TRY(status);

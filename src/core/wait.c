@@ -1,13 +1,13 @@
 // Submitting, waiting and host access: the moments at which results come home.
 #include "core/wait.h"
 
-#include "base/clock.h"
 #include "core/coherence.h"
 #include "core/kernel.h"
 #include "core/notebook.h"
 #include "core/registry.h"
 #include "core/release.h"
 #include "core/scope.h"
+#include "os/clock.h"
 
 #include <inttypes.h>
 

@@ -176,7 +176,7 @@ static seam_status encode_foreign(sm_work *work, seam_scope *scope)
     SM_TRY(sm_timeline_signal(timeline, SM_LANE_WORK));
     sm_fence *earlier = sm_timeline_last_fence(timeline, SM_LANE_WORK);
 
-    driver->api->foreign_enter(driver, scope->fence);
+    driver->api->external_commands->enter(driver, scope->fence);
     seam_status status = SEAM_OK;
     if (earlier && scope->follows < lane->signalled)
         status = driver->api->await(driver, SM_LANE_WORK, earlier);
@@ -184,7 +184,7 @@ static seam_status encode_foreign(sm_work *work, seam_scope *scope)
         scope->follows = lane->signalled;
         status = work->encode(work);
     }
-    driver->api->foreign_leave(driver);
+    driver->api->external_commands->leave(driver);
     lane->commands = 0; // none of them went to our lane
     while (!sm_list_empty(&work->scratch))
         sm_list_append(&scope->scratch, work->scratch.next);

@@ -13,8 +13,8 @@ struct seam_loan {
     bool read_only;
     bool needs_flag; // a write would land in host memory that must not be written
 
-    pthread_mutex_t lock; // guards `scope`, and is taken before the device's
-    seam_scope *scope;    // NULL once the loan has ended
+    sm_mutex lock;     // guards `scope`, and is taken before the device's
+    seam_scope *scope; // NULL once the loan has ended
     seam_status end_status;
 
     seam_release_callback callback;
@@ -93,7 +93,7 @@ seam_status seam_loan_begin(const seam_tensor *tensor, seam_access access,
                        seam_buffer_placement(span.buffer) == SEAM_PLACED_SHARED;
     loan->callback = callback;
     loan->user = user;
-    pthread_mutex_init(&loan->lock, NULL);
+    sm_mutex_init(&loan->lock);
     describe(loan, tensor, span, &binding);
     *out = loan;
     return SEAM_OK;
@@ -125,13 +125,13 @@ seam_status seam_loan_end(seam_loan *loan)
 {
     SM_TRY(check_loan(loan, __func__));
     seam_status status = SEAM_OK;
-    pthread_mutex_lock(&loan->lock);
+    sm_mutex_lock(&loan->lock);
     if (loan->scope) {
         follow_borrower(loan);
         status = loan->end_status = seam_native_end(loan->scope);
         loan->scope = NULL;
     }
-    pthread_mutex_unlock(&loan->lock);
+    sm_mutex_unlock(&loan->lock);
     return status;
 }
 
@@ -141,7 +141,7 @@ void seam_loan_release(seam_loan *loan)
         return;
     seam_status status = seam_loan_end(loan);
     if (!sm_device_inherited(loan->device)) {
-        pthread_mutex_destroy(&loan->lock);
+        sm_mutex_destroy(&loan->lock);
         sm_device_drop(loan->device);
     }
     if (loan->callback)
@@ -175,11 +175,11 @@ static seam_status new_tensor(seam_loan *loan, seam_dlpack_stream stream, size_t
         return sm_fail(SEAM_ERROR_INVALID,
                        "%s: %jd is not a stream of this %s device. Give SEAM_DLPACK_NO_STREAM.",
                        caller, (intmax_t)stream, loan->api->name);
-    pthread_mutex_lock(&loan->lock);
+    sm_mutex_lock(&loan->lock);
     seam_status status =
         loan->scope ? lead_borrower(loan, stream)
                     : sm_fail(SEAM_ERROR_INVALID, "%s: the loan has ended. Begin another.", caller);
-    pthread_mutex_unlock(&loan->lock);
+    sm_mutex_unlock(&loan->lock);
     SM_TRY(status);
     *out = malloc(size);
     if (!*out)

@@ -3,9 +3,9 @@
 
 #include "base/library.h"
 #include "base/numbers.h"
-#include "base/process.h"
 #include "inspect/log.h"
 #include "inspect/text.h"
+#include "os/process.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #include "inspect/ledger.h"
 
 #include "base/numbers.h"
-#include "base/pages.h"
 #include "base/tracker_zone.h"
+#include "os/pages.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 // The log and its callback.
 #include "inspect/log.h"
 
-#include "base/process.h"
+#include "os/process.h"
 
 #include <errno.h>
 #include <stdarg.h>

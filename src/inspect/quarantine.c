@@ -2,8 +2,8 @@
 #include "inspect/quarantine.h"
 
 #include "base/numbers.h"
-#include "base/process.h"
 #include "inspect/findings.h"
+#include "os/process.h"
 
 #include <stdlib.h>
 

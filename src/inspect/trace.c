@@ -5,11 +5,11 @@
 // offset. The second is tight whenever the host really waited.
 #include "inspect/trace.h"
 
-#include "base/clock.h"
 #include "base/numbers.h"
 #include "inspect/log.h"
 #include "inspect/text.h"
 #include "inspect/trace_file.h"
+#include "os/clock.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -132,7 +132,7 @@ static void on_begin(sm_observer *observer, sm_activity activity, sm_lane lane, 
     sm_timer *timer;
     if (lane != SM_LANE_NONE &&
         sm_timeline_command(trace->timeline, lane,
-                            driver->api->timer_begin(driver, lane, &timer)) == SEAM_OK)
+                            driver->api->timers->begin(driver, lane, &timer)) == SEAM_OK)
         next->timer = timer;
 }
 
@@ -154,7 +154,7 @@ static void on_end(sm_observer *observer)
     sm_failure failure = {0};
     sm_failure_keep(&failure, SEAM_ERROR_DRIVER);
     if (done->timer) {
-        timeline->driver->api->timer_end(timeline->driver, lane, done->timer);
+        timeline->driver->api->timers->end(timeline->driver, lane, done->timer);
         sm_timeline_command(timeline, lane, SEAM_OK);
     }
     done->serial = sm_timeline_latest(timeline, lane);
@@ -180,7 +180,7 @@ static void read_timers(sm_trace *trace, uint64_t now)
         for (slice *done = trace->lanes[lane].first; has_finished(trace, lane, done);
              done = done->next) {
             done->timed =
-                done->timer && driver->api->timer_finish(driver, done->timer, done->times);
+                done->timer && driver->api->timers->finish(driver, done->timer, done->times);
             done->timer = NULL;
             if (!done->timed)
                 continue;

@@ -1,11 +1,11 @@
 // Buffers events, and writes each lot over the brackets that closed the last.
 #include "inspect/trace_file.h"
 
-#include "base/clock.h"
 #include "base/numbers.h"
-#include "base/process.h"
 #include "inspect/log.h"
 #include "inspect/text.h"
+#include "os/clock.h"
+#include "os/process.h"
 
 #include <errno.h>
 #include <fcntl.h>

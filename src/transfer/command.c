@@ -1,7 +1,7 @@
 // Hands commands to the back end.
 #include "transfer/command.h"
 
-#include "base/clock.h"
+#include "os/clock.h"
 #include "transfer/tape.h"
 
 #include <string.h>
@@ -28,6 +28,8 @@ static seam_status fetch_groups(sm_engine *engine, sm_place from, uint32_t group
 
 static seam_status launch_now(sm_engine *engine, const sm_launch *launch)
 {
+    if (engine->driver->api->launch_check)
+        SM_TRY(engine->driver->api->launch_check(engine->driver, launch));
     return sm_timeline_command(&engine->timeline, SM_LANE_WORK,
                                engine->driver->api->launch(engine->driver, launch));
 }

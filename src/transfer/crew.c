@@ -1,10 +1,10 @@
 // Copy threads over a ring of tasks that the leader posts and anyone claims.
 #include "transfer/crew.h"
 
-#include "base/clock.h"
 #include "base/library.h"
+#include "os/clock.h"
+#include "os/thread.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -110,25 +110,26 @@ static void help_while_busy(void *context)
             idle_since = now;
         if (now - idle_since > LINGER_NS)
             break;
-        sched_yield(); // the leader may be waiting for this very core
+        sm_thread_yield(); // the leader may be waiting for this very core
     }
     crew->active--;
 }
 
 void sm_crew_init(sm_crew *crew)
 {
-    sm_team_init(&crew->team);
+    sm_thread_pool_init(&crew->team);
     const char *wanted = sm_environment("MEMSEAM_COPY_THREADS");
     // strtoul alone would take "-1" for the largest number.
     bool is_number = wanted && !wanted[strspn(wanted, "0123456789")];
     size_t threads = is_number ? strtoul(wanted, NULL, 10) : 0;
     size_t cores = sm_usable_cores();
-    crew->threads = threads > 0 ? SM_MIN(threads, SM_TEAM_LIMIT) : SM_MIN(cores, DEFAULT_THREADS);
+    crew->threads =
+        threads > 0 ? SM_MIN(threads, SM_THREAD_POOL_LIMIT) : SM_MIN(cores, DEFAULT_THREADS);
 }
 
 void sm_crew_destroy(sm_crew *crew)
 {
-    sm_team_destroy(&crew->team);
+    sm_thread_pool_destroy(&crew->team);
 }
 
 void sm_crew_begin(sm_crew *crew, unsigned char *host, size_t bytes, bool packing)
@@ -140,7 +141,7 @@ void sm_crew_begin(sm_crew *crew, unsigned char *host, size_t bytes, bool packin
     crew->helpers = bytes < HELPED_BYTES ? 0 : SM_MIN(crew->threads - 1, bytes / BYTES_PER_HELPER);
     crew->over = false;
     // They wake while the leader prepares the first load.
-    sm_team_begin(&crew->team, crew->helpers, help_while_busy, crew);
+    sm_thread_pool_begin(&crew->team, crew->helpers, help_while_busy, crew);
 }
 
 void sm_crew_post(sm_crew *crew, sm_load *load)
@@ -153,14 +154,14 @@ void sm_crew_post(sm_crew *crew, sm_load *load)
     crew->posted = posted;
     size_t active = crew->active;
     if (active < crew->helpers)
-        sm_team_begin(&crew->team, crew->helpers - active, help_while_busy, crew);
+        sm_thread_pool_begin(&crew->team, crew->helpers - active, help_while_busy, crew);
 }
 
 void sm_crew_help(sm_crew *crew)
 {
     // A helper that holds the last task may be waiting for this very core.
     if (!take_task(crew))
-        sched_yield();
+        sm_thread_yield();
 }
 
 void sm_crew_end(sm_crew *crew)
@@ -172,6 +173,6 @@ void sm_crew_end(sm_crew *crew)
         return;
     // Helpers leave within microseconds, far sooner than a sleeping leader would wake.
     while (crew->active > 0)
-        sched_yield();
-    sm_team_end(&crew->team);
+        sm_thread_yield();
+    sm_thread_pool_end(&crew->team);
 }

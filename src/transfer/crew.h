@@ -3,7 +3,7 @@
 #ifndef SM_TRANSFER_CREW_H
 #define SM_TRANSFER_CREW_H
 
-#include "base/threads.h"
+#include "base/thread_pool.h"
 #include "transfer/staging.h"
 
 #include <stdatomic.h>
@@ -34,7 +34,7 @@ typedef struct sm_task {
 } sm_task;
 
 typedef struct sm_crew {
-    sm_team team;
+    sm_thread_pool team;
     size_t threads; // the most to use, the leader included
 
     // The transfer in hand.

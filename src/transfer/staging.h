@@ -4,7 +4,7 @@
 #define SM_TRANSFER_STAGING_H
 
 #include "base/numbers.h"
-#include "base/pages.h"
+#include "os/pages.h"
 #include "transfer/timeline.h"
 
 #define SM_STAGING_BLOCK (4 * SM_MIB)

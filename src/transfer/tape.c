@@ -10,7 +10,7 @@
 typedef struct sm_tape_entry {
     sm_command command;
     void *storage;   // of its operands, their sources and their values
-    sm_chain *chain; // of the launches that start here, or NULL
+    sm_graph *chain; // of the launches that start here, or NULL
     size_t chained;  // how many those are
 } entry;
 
@@ -71,7 +71,7 @@ seam_status sm_tape_add(sm_tape *tape, sm_driver *driver, const sm_command *comm
 static void drop_chain(entry *first, sm_driver *driver)
 {
     if (first->chain)
-        driver->api->chain_free(driver, first->chain);
+        driver->api->graphs->free(driver, first->chain);
     first->chain = NULL;
 }
 
@@ -118,8 +118,8 @@ static seam_status make_chain(entry *first, size_t count, sm_driver *driver)
         return sm_fail_memory("a chain of launches");
     for (size_t i = 0; i < count; i++)
         launches[i] = &first[i].command.launch;
-    sm_chain *chain;
-    seam_status status = driver->api->chain_create(driver, launches, count, &chain);
+    sm_graph *chain;
+    seam_status status = driver->api->graphs->create(driver, launches, count, &chain);
     free((void *)launches);
     if (status == SEAM_OK) {
         first->chain = chain;
@@ -134,11 +134,11 @@ static seam_status prepare_run(entry *first, size_t count, sm_driver *driver)
     for (size_t i = 0; i < count; i++) {
         const sm_command *command = &first[i].command;
         if (read_variables(command) && first->chain &&
-            (!api->chain_update ||
-             api->chain_update(driver, first->chain, i, &command->launch) != SEAM_OK))
+            (!api->graphs->update ||
+             api->graphs->update(driver, first->chain, i, &command->launch) != SEAM_OK))
             drop_chain(first, driver);
     }
-    bool wanted = api->chain_create && !first->chain && count >= SHORTEST_CHAIN;
+    bool wanted = api->graphs && !first->chain && count >= SHORTEST_CHAIN;
     return wanted ? make_chain(first, count, driver) : SEAM_OK;
 }
 
@@ -161,7 +161,7 @@ seam_status sm_tape_play(const sm_tape *tape, sm_engine *engine, bool *started)
         const entry *next = &tape->entries[i];
         if (next->chain) {
             SM_TRY(sm_timeline_command(&engine->timeline, SM_LANE_WORK,
-                                       driver->api->chain_launch(driver, next->chain)));
+                                       driver->api->graphs->launch(driver, next->chain)));
             // Each counts towards the batch, so that a loop of replays is slowed like any other.
             engine->timeline.lanes[SM_LANE_WORK].commands += next->chained - 1;
             engine->chained_launches += next->chained;

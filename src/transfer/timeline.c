@@ -1,7 +1,7 @@
 // Serials over the back end's fences.
 #include "transfer/timeline.h"
 
-#include "base/clock.h"
+#include "os/clock.h"
 
 // A thread that is inside a fence, perhaps still when another sees it reached.
 struct sm_waiter {
@@ -51,7 +51,7 @@ seam_status sm_timeline_command(sm_timeline *timeline, sm_lane lane, seam_status
 // Waits for the oldest batch, or for an upload that it follows. Each is asked in turn, since a
 // later one may succeed where an earlier one failed.
 static seam_status wait_oldest(sm_timeline *timeline, sm_lane_state *state, uint64_t deadline,
-                               pthread_mutex_t *lock)
+                               sm_mutex *lock)
 {
     if (mark_of(state, state->reached + 1)->uploads > timeline->lanes[SM_LANE_UP].reached)
         state = &timeline->lanes[SM_LANE_UP];
@@ -60,10 +60,10 @@ static seam_status wait_oldest(sm_timeline *timeline, sm_lane_state *state, uint
     sm_waiter waiter = {mark_of(state, serial)->fence, timeline->waiters};
     timeline->waiters = &waiter;
     if (lock)
-        pthread_mutex_unlock(lock);
+        sm_mutex_unlock(lock);
     seam_status status = driver->api->fence_wait(driver, waiter.fence, deadline);
     if (lock)
-        pthread_mutex_lock(lock);
+        sm_mutex_lock(lock);
     sm_waiter **place = &timeline->waiters;
     while (*place != &waiter)
         place = &(*place)->next;
@@ -132,7 +132,7 @@ seam_status sm_timeline_splice(sm_timeline *timeline, sm_fence *fence)
 }
 
 seam_status sm_timeline_wait(sm_timeline *timeline, sm_lane lane, uint64_t serial,
-                             uint64_t deadline, pthread_mutex_t *lock)
+                             uint64_t deadline, sm_mutex *lock)
 {
     sm_lane_state *state = &timeline->lanes[lane];
     if (serial > state->signalled)

@@ -8,8 +8,7 @@
 
 #include "backends/backend.h"
 #include "base/error.h"
-
-#include <pthread.h>
+#include "os/thread.h"
 
 // A closed batch that is not known to have finished.
 typedef struct sm_mark {
@@ -99,7 +98,7 @@ seam_status sm_timeline_splice(sm_timeline *timeline, sm_fence *fence);
 // Waits for a batch, starting it if it is open. If `lock` is not NULL, it is let go of meanwhile.
 // SEAM_ERROR_TIMEOUT comes with no message.
 seam_status sm_timeline_wait(sm_timeline *timeline, sm_lane lane, uint64_t serial,
-                             uint64_t deadline, pthread_mutex_t *lock);
+                             uint64_t deadline, sm_mutex *lock);
 
 // Whether a batch has finished. It asks the driver, but neither waits nor starts anything.
 bool sm_timeline_poll(sm_timeline *timeline, sm_lane lane, uint64_t serial);

@@ -1,6 +1,6 @@
 # Many-pass work. The program needs no file beside it, so it can be carried to a machine with a GPU.
-add_executable(chains main.c arguments.c indirect.c pool.c replay.c sort.c ../conformance/harness/check.c)
-target_include_directories(chains PRIVATE ../conformance)
+add_executable(chains main.c arguments.c indirect.c pool.c replay.c sort.c ../../conformance/harness/check.c)
+target_include_directories(chains PRIVATE ../../conformance)
 target_compile_definitions(chains PRIVATE _GNU_SOURCE)
 target_link_libraries(chains PRIVATE memseam::memseam_static Threads::Threads)
 memseam_add_kernels(chains PREFIX chains_ PTX

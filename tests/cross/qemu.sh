@@ -30,4 +30,4 @@ fi
     -DMEMSEAM_BUILD_TESTS=ON -DMEMSEAM_WERROR=ON
 "$CMAKE" --build build --parallel 2 --target conformance_plain
 # qemu 7 fails an assertion of its own when the child of a threaded program starts a thread.
-emulate build/tests/conformance/conformance_plain --device cpu --quick -child_leaves_tracking_alone
+emulate build/conformance/conformance_plain --device cpu --quick -child_leaves_tracking_alone

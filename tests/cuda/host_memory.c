@@ -2,7 +2,7 @@
 #include "rig.h"
 
 #include "backends/cuda/facts.h"
-#include "base/pages.h"
+#include "os/pages.h"
 
 #include <sys/mman.h>
 

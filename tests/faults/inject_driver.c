@@ -13,6 +13,7 @@ typedef struct table {
     sm_backend altered;
     const sm_backend *genuine;
     sm_image_api images;
+    sm_graph_api graphs;
 } table;
 
 static const sm_backend *genuine(const sm_driver *driver)
@@ -54,16 +55,16 @@ static void memory_free(sm_driver *driver, sm_memory *memory)
 }
 
 static seam_status host_begin(sm_driver *driver, sm_memory *memory, seam_access access,
-                              unsigned char **data)
+                              uint64_t deadline, unsigned char **data)
 {
     SM_TRY(chance(__func__, SEAM_ERROR_DRIVER));
-    return genuine(driver)->host_begin(driver, memory, access, data);
+    return genuine(driver)->mapping->begin(driver, memory, access, deadline, data);
 }
 
 static seam_status host_end(sm_driver *driver, sm_memory *memory, seam_access access)
 {
     SM_TRY(chance(__func__, SEAM_ERROR_DRIVER));
-    return genuine(driver)->host_end(driver, memory, access);
+    return genuine(driver)->mapping->end(driver, memory, access);
 }
 
 static seam_status program_create(sm_driver *driver, const seam_kernel_desc *desc, sm_program **out)
@@ -130,41 +131,41 @@ static seam_status scope_begin(sm_driver *driver, const sm_operand *uses, size_t
                                void **native)
 {
     SM_TRY(chance(__func__, SEAM_ERROR_DRIVER));
-    return genuine(driver)->scope_begin(driver, uses, count, native);
+    return genuine(driver)->scopes->begin(driver, uses, count, native);
 }
 
 static seam_status scope_end(sm_driver *driver, void *native)
 {
-    SM_TRY(genuine(driver)->scope_end(driver, native));
+    SM_TRY(genuine(driver)->scopes->end(driver, native));
     return chance(__func__, SEAM_ERROR_DRIVER);
 }
 
-static seam_status chain_create(sm_driver *driver, const sm_launch *const *launches, size_t count,
-                                sm_chain **out)
+static seam_status graph_create(sm_driver *driver, const sm_launch *const *launches, size_t count,
+                                sm_graph **out)
 {
     SM_TRY(chance(__func__, SEAM_ERROR_NO_MEMORY));
-    SM_TRY(genuine(driver)->chain_create(driver, launches, count, out));
+    SM_TRY(genuine(driver)->graphs->create(driver, launches, count, out));
     live_add(*out, 0);
     return SEAM_OK;
 }
 
-static seam_status chain_launch(sm_driver *driver, sm_chain *chain)
+static seam_status graph_launch(sm_driver *driver, sm_graph *graph)
 {
     SM_TRY(chance(__func__, SEAM_ERROR_DRIVER));
-    return genuine(driver)->chain_launch(driver, chain);
+    return genuine(driver)->graphs->launch(driver, graph);
 }
 
-static seam_status chain_update(sm_driver *driver, sm_chain *chain, size_t index,
+static seam_status graph_update(sm_driver *driver, sm_graph *graph, size_t index,
                                 const sm_launch *what)
 {
     SM_TRY(chance(__func__, SEAM_ERROR_DRIVER));
-    return genuine(driver)->chain_update(driver, chain, index, what);
+    return genuine(driver)->graphs->update(driver, graph, index, what);
 }
 
-static void chain_free(sm_driver *driver, sm_chain *chain)
+static void graph_free(sm_driver *driver, sm_graph *graph)
 {
-    live_remove(chain);
-    genuine(driver)->chain_free(driver, chain);
+    live_remove(graph);
+    genuine(driver)->graphs->free(driver, graph);
 }
 
 static seam_status image_create(sm_driver *driver, const seam_image_desc *desc, sm_place over,
@@ -190,7 +191,7 @@ static seam_status image_copy(sm_driver *driver, const sm_texel_copy *what)
 
 static void alter(table *made, const sm_backend *api)
 {
-    *made = (table){*api, api, *api->images};
+    *made = (table){.altered = *api, .genuine = api, .images = *api->images};
     made->altered.images = &made->images;
     made->images.create = image_create;
     made->images.free = image_free;
@@ -199,8 +200,6 @@ static void alter(table *made, const sm_backend *api)
     REPLACE(memory_alloc);
     REPLACE(memory_import);
     REPLACE(memory_free);
-    REPLACE(host_begin);
-    REPLACE(host_end);
     REPLACE(program_create);
     REPLACE(program_free);
     REPLACE(launch);
@@ -210,13 +209,16 @@ static void alter(table *made, const sm_backend *api)
     REPLACE(await);
     REPLACE(fence_wait);
     REPLACE(fence_free);
-    REPLACE(scope_begin);
-    REPLACE(scope_end);
-    REPLACE(chain_create);
-    REPLACE(chain_launch);
-    REPLACE(chain_update);
-    REPLACE(chain_free);
 #undef REPLACE
+    static const sm_mapping_api mapping = {host_begin, host_end};
+    static const sm_scope_api scopes = {scope_begin, scope_end};
+    made->altered.mapping = api->mapping ? &mapping : NULL;
+    made->altered.scopes = api->scopes ? &scopes : NULL;
+    if (api->graphs) {
+        made->graphs = (sm_graph_api){graph_create, graph_launch, graph_free,
+                                      api->graphs->update ? graph_update : NULL};
+        made->altered.graphs = &made->graphs;
+    }
 }
 
 void fault_attach(seam_device *device)

@@ -2,10 +2,10 @@
 #include "unit.h"
 
 #include "base/numbers.h"
-#include "base/pages.h"
 #include "base/tracker.h"
-#include "base/tracker_os.h"
 #include "base/tracker_zone.h"
+#include "os/pages.h"
+#include "os/write_watch.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -4,7 +4,7 @@
 #include "backends/cpu/timers.h"
 #include "base/error.h"
 #include "base/numbers.h"
-#include "base/pages.h"
+#include "os/pages.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,7 +18,7 @@ extern const sm_backend sm_cpu_backend;
 typedef struct cpu_driver {
     sm_driver base;
     sm_cpu_lane lanes[SM_LANE_COUNT];
-    sm_team team;
+    sm_thread_pool team;
     size_t threads;
 } cpu_driver;
 
@@ -90,10 +90,12 @@ static seam_status open_device(size_t index, sm_driver **out)
         .lanes_share_memory = true,
         .launches_indirect = true,
         .has_copy_lanes = true,
+        .handle_kinds = 1 << SM_HANDLE_DMABUF,
+        .scopes_run_on_host = true,
     };
     for (int lane = 0; lane < SM_LANE_COUNT; lane++)
         sm_cpu_lane_init(&driver->lanes[lane]);
-    sm_team_init(&driver->team);
+    sm_thread_pool_init(&driver->team);
     driver->threads = sm_usable_cores();
     *out = &driver->base;
     return SEAM_OK;
@@ -104,7 +106,7 @@ static void close_device(sm_driver *base)
     cpu_driver *driver = (cpu_driver *)base;
     for (int lane = 0; lane < SM_LANE_COUNT; lane++)
         sm_cpu_lane_destroy(&driver->lanes[lane]);
-    sm_team_destroy(&driver->team);
+    sm_thread_pool_destroy(&driver->team);
     free(driver);
 }
 
@@ -125,10 +127,10 @@ static seam_status memory_import(sm_driver *driver, sm_memory_kind kind, void *d
 }
 
 // The mapping is the dma-buf itself, as far as the CPU is concerned.
-static seam_status memory_import_dmabuf(sm_driver *driver, int fd, void *data, size_t size,
-                                        bool read_only, sm_memory **out)
+static seam_status memory_import_handle(sm_driver *driver, const sm_handle *handle, void *data,
+                                        size_t size, bool read_only, sm_memory **out)
 {
-    (void)fd;
+    (void)handle;
     return memory_import(driver, SM_MEMORY_SHARED, data, size, read_only, out);
 }
 
@@ -293,6 +295,12 @@ static void timer_end(sm_driver *driver, sm_lane lane, sm_timer *timer)
     sm_cpu_timer_end(lane_of(driver, lane), timer);
 }
 
+static const sm_timer_api timers = {
+    .begin = timer_begin,
+    .end = timer_end,
+    .finish = sm_cpu_timer_finish,
+};
+
 const sm_backend sm_cpu_backend = {
     .name = "cpu",
     .images = &sm_cpu_images,
@@ -301,7 +309,7 @@ const sm_backend sm_cpu_backend = {
     .close = close_device,
     .memory_alloc = memory_alloc,
     .memory_import = memory_import,
-    .memory_import_dmabuf = memory_import_dmabuf,
+    .memory_import_handle = memory_import_handle,
     .memory_free = memory_free,
     .memory_binding = memory_binding,
     .program_create = program_create,
@@ -313,8 +321,5 @@ const sm_backend sm_cpu_backend = {
     .await = await,
     .fence_wait = fence_wait,
     .fence_free = fence_free,
-    .timer_begin = timer_begin,
-    .timer_end = timer_end,
-    .timer_finish = sm_cpu_timer_finish,
-    .scopes_run_on_host = true,
+    .timers = &timers,
 };

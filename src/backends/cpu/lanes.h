@@ -5,8 +5,7 @@
 #define SM_BACKENDS_CPU_LANES_H
 
 #include "backends/backend.h"
-
-#include <pthread.h>
+#include "os/thread.h"
 
 // A command is the first member of one block from malloc, which the lane frees after running it.
 typedef struct sm_cpu_command {
@@ -15,11 +14,11 @@ typedef struct sm_cpu_command {
 } sm_cpu_command;
 
 typedef struct sm_cpu_lane {
-    pthread_mutex_t lock;
-    pthread_cond_t work, progress;
+    sm_mutex lock;
+    sm_condition work, progress;
     sm_cpu_command *first, *last;
     uint64_t queued, started, finished; // counts of commands
-    pthread_t thread;
+    sm_thread thread;
     bool has_thread, closing;
 } sm_cpu_lane;
 

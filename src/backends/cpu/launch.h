@@ -3,7 +3,7 @@
 #define SM_BACKENDS_CPU_LAUNCH_H
 
 #include "backends/cpu/lanes.h"
-#include "base/threads.h"
+#include "base/thread_pool.h"
 
 // Local memory is on the stack of each thread.
 #define SM_CPU_LOCAL_BYTES 32768
@@ -24,6 +24,7 @@ static inline unsigned char *sm_cpu_address(sm_place place)
 }
 
 // A command that holds its own copy of the launch. NULL if there is no memory.
-sm_cpu_command *sm_cpu_launch_command(const sm_launch *launch, sm_team *team, size_t threads);
+sm_cpu_command *sm_cpu_launch_command(const sm_launch *launch, sm_thread_pool *team,
+                                      size_t threads);
 
 #endif

@@ -1,8 +1,8 @@
 // Reads the clock on a lane's thread.
 #include "backends/cpu/timers.h"
 
-#include "base/clock.h"
 #include "base/error.h"
+#include "os/clock.h"
 
 #include <stdlib.h>
 

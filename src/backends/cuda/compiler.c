@@ -4,10 +4,10 @@
 #include "base/error.h"
 #include "base/library.h"
 #include "base/numbers.h"
+#include "os/thread.h"
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,9 +45,9 @@ static struct {
     char include_option[PATH_MAX + 32]; // for the toolkit's headers; may be empty
 } nvrtc;
 
-static pthread_once_t load_once = PTHREAD_ONCE_INIT;
+static sm_once_flag load_once = SM_ONCE_INIT;
 static sm_failure load_failure;
-static atomic_int driver_major; // pthread_once passes no argument
+static atomic_int driver_major; // sm_once passes no argument
 
 // ---- Loading -----------------------------------------------------------------------------------
 
@@ -226,7 +226,7 @@ seam_status sm_cuda_compile(const seam_kernel_desc *desc, sm_cuda_target target,
                             size_t *size)
 {
     driver_major = target.driver_version / 1000;
-    pthread_once(&load_once, load);
+    sm_once(&load_once, load);
     SM_TRY(sm_failure_raise(&load_failure));
 
     program_handle program;

@@ -198,6 +198,24 @@ CUcontext sm_cuda_context(sm_driver *driver)
     return sm_cuda_device_of(driver)->context;
 }
 
+static const sm_graph_api graphs = {
+    .create = sm_cuda_graph_create,
+    .launch = sm_cuda_graph_launch,
+    .free = sm_cuda_graph_free,
+    .update = sm_cuda_graph_update,
+};
+
+static const sm_timer_api timers = {
+    .begin = sm_cuda_timer_begin,
+    .end = sm_cuda_timer_end,
+    .finish = sm_cuda_timer_finish,
+};
+
+static const sm_scope_api scopes = {
+    .begin = sm_cuda_scope_begin,
+    .end = sm_cuda_scope_end,
+};
+
 const sm_backend sm_cuda_backend = {
     .name = "cuda",
     .images = &sm_cuda_images,
@@ -218,13 +236,7 @@ const sm_backend sm_cuda_backend = {
     .await = sm_cuda_await,
     .fence_wait = sm_cuda_fence_wait,
     .fence_free = sm_cuda_fence_free,
-    .timer_begin = sm_cuda_timer_begin,
-    .timer_end = sm_cuda_timer_end,
-    .timer_finish = sm_cuda_timer_finish,
-    .chain_create = sm_cuda_chain_create,
-    .chain_launch = sm_cuda_chain_launch,
-    .chain_free = sm_cuda_chain_free,
-    .chain_update = sm_cuda_chain_update,
-    .scope_begin = sm_cuda_scope_begin,
-    .scope_end = sm_cuda_scope_end,
+    .graphs = &graphs,
+    .timers = &timers,
+    .scopes = &scopes,
 };

@@ -126,11 +126,11 @@ void sm_cuda_unload_retired(sm_cuda_device *device);
 
 // ---- chain.c -----------------------------------------------------------------------------------
 
-seam_status sm_cuda_chain_create(sm_driver *driver, const sm_launch *const *launches, size_t count,
-                                 sm_chain **out);
-seam_status sm_cuda_chain_launch(sm_driver *driver, sm_chain *chain);
-void sm_cuda_chain_free(sm_driver *driver, sm_chain *chain);
-seam_status sm_cuda_chain_update(sm_driver *driver, sm_chain *chain, size_t index,
+seam_status sm_cuda_graph_create(sm_driver *driver, const sm_launch *const *launches, size_t count,
+                                 sm_graph **out);
+seam_status sm_cuda_graph_launch(sm_driver *driver, sm_graph *chain);
+void sm_cuda_graph_free(sm_driver *driver, sm_graph *chain);
+seam_status sm_cuda_graph_update(sm_driver *driver, sm_graph *chain, size_t index,
                                  const sm_launch *launch);
 
 // ---- order.c -----------------------------------------------------------------------------------

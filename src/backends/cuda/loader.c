@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/library.h"
+#include "os/thread.h"
 
-#include <pthread.h>
 #include <stdbool.h>
 
 // Not in every header that we build against.
@@ -17,7 +17,7 @@ enum {
 
 sm_cuda_functions sm_cu;
 
-static pthread_once_t load_once = PTHREAD_ONCE_INIT;
+static sm_once_flag load_once = SM_ONCE_INIT;
 static sm_failure load_failure;
 
 static sm_function require(void *library, const char *name, const char **missing)
@@ -77,7 +77,7 @@ static const char *remedy_for_init(CUresult result)
 
 seam_status sm_cuda_load(void)
 {
-    pthread_once(&load_once, load);
+    sm_once(&load_once, load);
     SM_TRY(sm_failure_raise(&load_failure));
     // Asked each time, because a forked child gets another answer than its parent did.
     CUresult result = sm_cu.Init(0);

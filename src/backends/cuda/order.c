@@ -1,7 +1,7 @@
 // The order of work. A fence is an event, and a native scope is the work lane's own stream.
 #include "backends/cuda/device.h"
 
-#include "base/clock.h"
+#include "os/clock.h"
 
 // Without timing an event is cheap to record. Without CU_EVENT_BLOCKING_SYNC, waiting on it spins.
 static CUresult take_event(sm_cuda_device *device, CUevent *out)

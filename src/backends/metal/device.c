@@ -221,6 +221,25 @@ void *sm_metal_native_queue(sm_driver *driver)
     return sm_metal_driver_of(driver)->lanes[SM_LANE_WORK].queue;
 }
 
+static const sm_timer_api timers = {
+    .begin = sm_metal_timer_begin,
+    .end = sm_metal_timer_end,
+    .finish = sm_metal_timer_finish,
+};
+
+static const sm_scope_api scopes = {
+    .begin = sm_metal_scope_begin,
+    .end = sm_metal_scope_end,
+};
+
+static const sm_external_commands_api external_commands = {
+    .begin = sm_metal_foreign_begin,
+    .enter = sm_metal_foreign_enter,
+    .leave = sm_metal_foreign_leave,
+    .end = sm_metal_foreign_end,
+    .committed = sm_metal_foreign_committed,
+};
+
 const sm_backend sm_metal_backend = {
     .name = "metal",
     .images = &sm_metal_images,
@@ -241,14 +260,7 @@ const sm_backend sm_metal_backend = {
     .await = sm_metal_await,
     .fence_wait = sm_metal_fence_wait,
     .fence_free = sm_metal_fence_free,
-    .timer_begin = sm_metal_timer_begin,
-    .timer_end = sm_metal_timer_end,
-    .timer_finish = sm_metal_timer_finish,
-    .scope_begin = sm_metal_scope_begin,
-    .scope_end = sm_metal_scope_end,
-    .foreign_begin = sm_metal_foreign_begin,
-    .foreign_enter = sm_metal_foreign_enter,
-    .foreign_leave = sm_metal_foreign_leave,
-    .foreign_end = sm_metal_foreign_end,
-    .foreign_committed = sm_metal_foreign_committed,
+    .timers = &timers,
+    .scopes = &scopes,
+    .external_commands = &external_commands,
 };

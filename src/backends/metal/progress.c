@@ -3,9 +3,10 @@
 // The host learns of an end from a completion handler, because a failed command buffer may signal
 // no event. The handler then signals it, so that work which waits for it cannot hang.
 #include "backends/metal/batch.h"
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/numbers.h"
+#include "os/clock.h"
+#include "os/thread.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,8 +15,8 @@
 
 // It outlives the driver while someone else's command buffer still holds a handler of ours.
 struct sm_metal_progress {
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    sm_mutex lock;
+    sm_condition changed;
     size_t references; // the driver's, and one for each batch
     bool closed;
     sm_link lanes[SM_LANE_COUNT]; // batches, in the order of their commits
@@ -34,12 +35,12 @@ static void destroy_event(sm_metal_event *event)
 static sm_metal_event *take_spare_event(sm_metal_progress *progress)
 {
     sm_metal_event *event = NULL;
-    pthread_mutex_lock(&progress->lock);
+    sm_mutex_lock(&progress->lock);
     if (!sm_list_empty(&progress->spare_events)) {
         event = SM_CONTAINER(progress->spare_events.previous, sm_metal_event, link);
         sm_list_remove(&event->link);
     }
-    pthread_mutex_unlock(&progress->lock);
+    sm_mutex_unlock(&progress->lock);
     return event;
 }
 
@@ -68,8 +69,8 @@ sm_metal_progress *sm_metal_progress_create(void)
     sm_metal_progress *progress = calloc(1, sizeof *progress);
     if (!progress)
         return NULL;
-    pthread_mutex_init(&progress->lock, NULL);
-    pthread_cond_init(&progress->changed, NULL);
+    sm_mutex_init(&progress->lock);
+    sm_condition_init(&progress->changed);
     progress->references = 1;
     for (size_t lane = 0; lane < SM_LANE_COUNT; lane++)
         sm_list_init(&progress->lanes[lane]);
@@ -81,17 +82,17 @@ sm_metal_progress *sm_metal_progress_create(void)
 static void unlock_or_destroy(sm_metal_progress *progress)
 {
     bool unused = progress->references == 0;
-    pthread_mutex_unlock(&progress->lock);
+    sm_mutex_unlock(&progress->lock);
     if (!unused)
         return;
-    pthread_cond_destroy(&progress->changed);
-    pthread_mutex_destroy(&progress->lock);
+    sm_condition_destroy(&progress->changed);
+    sm_mutex_destroy(&progress->lock);
     free(progress);
 }
 
 void sm_metal_progress_close(sm_metal_progress *progress)
 {
-    pthread_mutex_lock(&progress->lock);
+    sm_mutex_lock(&progress->lock);
     progress->closed = true;
     for (sm_link *link = progress->spare_events.next, *next; link != &progress->spare_events;
          link = next) {
@@ -123,7 +124,7 @@ static void unreference_locked(sm_metal_batch *batch)
 static void unreference(sm_metal_batch *batch)
 {
     sm_metal_progress *progress = batch->progress;
-    pthread_mutex_lock(&progress->lock);
+    sm_mutex_lock(&progress->lock);
     unreference_locked(batch);
     unlock_or_destroy(progress);
 }
@@ -167,23 +168,23 @@ static void on_completed(sm_metal_block *block, id command_buffer)
     sm_metal_batch *batch = block->captured;
     sm_metal_progress *progress = batch->progress;
     bool failed = SM_GET(command_buffer, status) == MTLCommandBufferStatusError;
-    pthread_mutex_lock(&progress->lock);
+    sm_mutex_lock(&progress->lock);
     if (failed && !progress->failure[0])
         note_failure(progress, command_buffer);
     end_lease(batch);
     release_kept(batch);
     for (size_t lane = 0; lane < SM_LANE_COUNT; lane++)
         advance_lane(&progress->lanes[lane]);
-    pthread_cond_broadcast(&progress->changed);
-    pthread_mutex_unlock(&progress->lock);
+    sm_condition_broadcast(&progress->changed);
+    sm_mutex_unlock(&progress->lock);
 }
 
 static void on_block_copied(sm_metal_block *to, const sm_metal_block *from)
 {
     sm_metal_batch *batch = to->captured = from->captured;
-    pthread_mutex_lock(&batch->progress->lock);
+    sm_mutex_lock(&batch->progress->lock);
     batch->references++;
-    pthread_mutex_unlock(&batch->progress->lock);
+    sm_mutex_unlock(&batch->progress->lock);
 }
 
 static void on_block_disposed(const sm_metal_block *block)
@@ -223,9 +224,9 @@ seam_status sm_metal_batch_create(sm_metal_driver *metal, id command_buffer, sm_
     batch->progress = metal->progress;
     batch->references = 1;
     sm_list_init(&batch->link);
-    pthread_mutex_lock(&metal->progress->lock);
+    sm_mutex_lock(&metal->progress->lock);
     metal->progress->references++;
-    pthread_mutex_unlock(&metal->progress->lock);
+    sm_mutex_unlock(&metal->progress->lock);
     add_handler(batch);
     *out = batch;
     return SEAM_OK;
@@ -255,29 +256,29 @@ seam_status sm_metal_batch_keep(sm_metal_batch *batch, id object)
 {
     if (!batch->keeps_objects)
         return SEAM_OK;
-    pthread_mutex_lock(&batch->progress->lock);
+    sm_mutex_lock(&batch->progress->lock);
     seam_status status = keep_locked(batch, object);
-    pthread_mutex_unlock(&batch->progress->lock);
+    sm_mutex_unlock(&batch->progress->lock);
     return status;
 }
 
 void sm_metal_batch_join_lane(sm_metal_batch *batch, sm_lane lane)
 {
     sm_metal_progress *progress = batch->progress;
-    pthread_mutex_lock(&progress->lock);
+    sm_mutex_lock(&progress->lock);
     if (batch->lease) {
         batch->references++;
         sm_list_append(&progress->lanes[lane], &batch->link);
     }
-    pthread_mutex_unlock(&progress->lock);
+    sm_mutex_unlock(&progress->lock);
 }
 
 // An event only ever rises, so a wait on it stays right when another batch leases it.
 seam_status sm_metal_batch_follow(sm_metal_batch *batch, sm_metal_batch *earlier)
 {
-    pthread_mutex_lock(&batch->progress->lock);
+    sm_mutex_lock(&batch->progress->lock);
     bool ended = !earlier->lease;
-    pthread_mutex_unlock(&batch->progress->lock);
+    sm_mutex_unlock(&batch->progress->lock);
     if (ended)
         return SEAM_OK;
     SM_TRY(sm_metal_batch_keep(batch, earlier->event));
@@ -288,7 +289,7 @@ seam_status sm_metal_batch_follow(sm_metal_batch *batch, sm_metal_batch *earlier
 void sm_metal_batch_follow_lane(sm_metal_batch *batch, sm_lane lane)
 {
     sm_link *list = &batch->progress->lanes[lane];
-    pthread_mutex_lock(&batch->progress->lock);
+    sm_mutex_lock(&batch->progress->lock);
     for (sm_link *link = list->previous; link != list; link = link->previous) {
         sm_metal_batch *earlier = SM_CONTAINER(link, sm_metal_batch, link);
         if (earlier->lease)
@@ -296,7 +297,7 @@ void sm_metal_batch_follow_lane(sm_metal_batch *batch, sm_lane lane)
         if (earlier->follows_lane)
             break;
     }
-    pthread_mutex_unlock(&batch->progress->lock);
+    sm_mutex_unlock(&batch->progress->lock);
 }
 
 // ---- Fences ------------------------------------------------------------------------------------
@@ -306,7 +307,7 @@ seam_status sm_metal_fence_wait(sm_driver *driver, sm_fence *fence, uint64_t dea
     sm_metal_progress *progress = sm_metal_driver_of(driver)->progress;
     const sm_metal_batch *batch = sm_metal_batch_of(fence);
     seam_status status = SEAM_OK;
-    pthread_mutex_lock(&progress->lock);
+    sm_mutex_lock(&progress->lock);
     while (status == SEAM_OK && (batch->lease || !sm_list_empty(&batch->link)))
         if (!sm_condition_wait(&progress->changed, &progress->lock, deadline))
             status = SEAM_ERROR_TIMEOUT;
@@ -314,7 +315,7 @@ seam_status sm_metal_fence_wait(sm_driver *driver, sm_fence *fence, uint64_t dea
         status = sm_fail(SEAM_ERROR_DEVICE_LOST,
                          "a Metal command buffer failed: %s. Close the device and open it again.",
                          progress->failure);
-    pthread_mutex_unlock(&progress->lock);
+    sm_mutex_unlock(&progress->lock);
     return status;
 }
 

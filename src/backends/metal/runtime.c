@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "base/library.h"
+#include "os/thread.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 #define LIBRARY_VARIABLE "MEMSEAM_METAL_LIBRARY"
 #define FRAMEWORK(name) "/System/Library/Frameworks/" name ".framework/" name
@@ -100,8 +100,8 @@ static void load_and_keep_failure(void)
 
 seam_status sm_metal_load(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_and_keep_failure);
+    static sm_once_flag once = SM_ONCE_INIT;
+    sm_once(&once, load_and_keep_failure);
     return sm_failure_raise(&load_failure);
 }
 

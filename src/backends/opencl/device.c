@@ -2,8 +2,8 @@
 #include "backends/opencl/driver.h"
 #include "base/error.h"
 #include "base/numbers.h"
+#include "os/thread.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #define MAX_DEVICES 64
@@ -36,9 +36,9 @@ static void find_devices_once(void)
 
 static seam_status find_devices(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static sm_once_flag once = SM_ONCE_INIT;
     SM_TRY(sm_cl_load());
-    pthread_once(&once, find_devices_once);
+    sm_once(&once, find_devices_once);
     if (platform_count == 0)
         return sm_fail(SEAM_ERROR_NO_DEVICE,
                        "the OpenCL loader found no driver. Install your GPU's, or PoCL.");
@@ -177,6 +177,17 @@ seam_opencl_native sm_cl_driver_native(sm_driver *driver)
         .context = cl->context, .device = cl->device, .queue = cl->lanes[SM_LANE_WORK].queue};
 }
 
+static const sm_mapping_api mapping = {
+    .begin = sm_cl_host_begin,
+    .end = sm_cl_host_end,
+};
+
+static const sm_timer_api timers = {
+    .begin = sm_cl_timer_begin,
+    .end = sm_cl_timer_end,
+    .finish = sm_cl_timer_finish,
+};
+
 const sm_backend sm_opencl_backend = {
     .name = "opencl",
     .images = &sm_cl_images,
@@ -185,11 +196,9 @@ const sm_backend sm_opencl_backend = {
     .close = close_driver,
     .memory_alloc = sm_cl_memory_alloc,
     .memory_import = sm_cl_memory_import,
-    .memory_import_dmabuf = sm_cl_memory_import_dmabuf,
+    .memory_import_handle = sm_cl_memory_import_handle,
     .memory_free = sm_cl_memory_free,
     .memory_binding = sm_cl_memory_binding,
-    .host_begin = sm_cl_host_begin,
-    .host_end = sm_cl_host_end,
     .program_create = sm_cl_program_create,
     .program_free = sm_cl_program_free,
     .launch = sm_cl_launch,
@@ -200,7 +209,6 @@ const sm_backend sm_opencl_backend = {
     .await = sm_cl_await,
     .fence_wait = sm_cl_fence_wait,
     .fence_free = sm_cl_fence_free,
-    .timer_begin = sm_cl_timer_begin,
-    .timer_end = sm_cl_timer_end,
-    .timer_finish = sm_cl_timer_finish,
+    .mapping = &mapping,
+    .timers = &timers,
 };

@@ -91,7 +91,7 @@ seam_status sm_cl_memory_alloc(sm_driver *driver, sm_memory_kind kind, size_t si
 void sm_cl_memory_free(sm_driver *driver, sm_memory *memory);
 void sm_cl_memory_binding(sm_driver *driver, sm_place place, seam_binding *out);
 seam_status sm_cl_host_begin(sm_driver *driver, sm_memory *memory, seam_access access,
-                             unsigned char **data);
+                             uint64_t deadline, unsigned char **data);
 seam_status sm_cl_host_end(sm_driver *driver, sm_memory *memory, seam_access access);
 
 // ---- import.c ----------------------------------------------------------------------------------
@@ -101,8 +101,8 @@ seam_status sm_cl_learn_arm_import(sm_cl_driver *cl);
 
 seam_status sm_cl_memory_import(sm_driver *driver, sm_memory_kind kind, void *data, size_t size,
                                 bool read_only, sm_memory **out);
-seam_status sm_cl_memory_import_dmabuf(sm_driver *driver, int fd, void *data, size_t size,
-                                       bool read_only, sm_memory **out);
+seam_status sm_cl_memory_import_handle(sm_driver *driver, const sm_handle *handle, void *data,
+                                       size_t size, bool read_only, sm_memory **out);
 
 // ---- image.c -----------------------------------------------------------------------------------
 

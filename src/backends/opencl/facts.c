@@ -144,7 +144,7 @@ seam_status sm_cl_learn_facts(sm_cl_driver *cl)
     facts->binding_alignment = SM_MAX(alignment_bits / 8, 1);
     facts->copy_alignment = 1;
     facts->fills_words = true;
-    facts->no_dmabufs = cl->rules.dmabuf == SM_CL_DMABUF_NONE;
+    facts->handle_kinds = (cl->rules.dmabuf != SM_CL_DMABUF_NONE) << SM_HANDLE_DMABUF;
     facts->pins = cl->rules.pins;
     facts->lanes_share_memory = cl->rules.lanes_share_memory;
     facts->has_copy_lanes = true;

@@ -2,7 +2,7 @@
 #include "backends/opencl/driver.h"
 #include "base/error.h"
 #include "base/numbers.h"
-#include "base/pages.h"
+#include "os/pages.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -149,7 +149,7 @@ static seam_status share(sm_cl_driver *cl, sm_cl_memory *memory)
 {
     switch (cl->rules.route) {
     case SM_CL_ROUTE_HOST_PTR:
-        memory->base.bracketed = true;
+        memory->base.needs_map = true;
         return use_host_ptr(cl, memory, cl->rules.force_host ? SM_CL_FORCE_HOST_MEMORY_INTEL : 0,
                             memory->base.host);
     case SM_CL_ROUTE_ARM:
@@ -199,13 +199,14 @@ static seam_status import_qcom(sm_cl_driver *cl, sm_cl_memory *memory, int fd)
         .fd = fd,
         .host = memory->base.host,
     };
-    memory->base.bracketed = true;
+    memory->base.needs_map = true;
     return use_host_ptr(cl, memory, MEM_EXT_HOST_PTR_QCOM, &source);
 }
 
-seam_status sm_cl_memory_import_dmabuf(sm_driver *driver, int fd, void *data, size_t size,
-                                       bool read_only, sm_memory **out)
+seam_status sm_cl_memory_import_handle(sm_driver *driver, const sm_handle *handle, void *data,
+                                       size_t size, bool read_only, sm_memory **out)
 {
+    int fd = handle->as.fd;
     static const intptr_t as_dmabuf[] = {IMPORT_TYPE_ARM, IMPORT_TYPE_DMA_BUF_ARM, 0};
     sm_cl_driver *cl = sm_cl_driver_of(driver);
     sm_cl_memory memory = borrow(SM_MEMORY_SHARED, data, size, read_only);

@@ -1,16 +1,17 @@
 // Copies, fills and fences on the in-order queues.
 #include "backends/opencl/driver.h"
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/numbers.h"
+#include "os/clock.h"
+#include "os/thread.h"
 
 #include <stdlib.h>
 
 // A marker may complete although a command before it failed, so a fence keeps their events too.
 struct sm_fence {
     cl_event marker;
-    pthread_mutex_t lock; // of the rest, once there is a marker
-    cl_int failure;       // of the first command that failed, which has the most telling code
+    sm_mutex lock;  // of the rest, once there is a marker
+    cl_int failure; // of the first command that failed, which has the most telling code
     size_t count, capacity;
     cl_event *commands;
 };
@@ -33,7 +34,7 @@ static seam_status prepare_fence(sm_cl_lane *lane)
     lane->next_fence = calloc(1, sizeof *lane->next_fence);
     if (!lane->next_fence)
         return sm_fail_memory("a fence");
-    pthread_mutex_init(&lane->next_fence->lock, NULL);
+    sm_mutex_init(&lane->next_fence->lock);
     return SEAM_OK;
 }
 
@@ -177,7 +178,7 @@ static cl_int wait_for(cl_event marker, uint64_t deadline)
 // events: the fence itself lives on while other threads are still waking up.
 static cl_int settle_commands(sm_fence *fence)
 {
-    pthread_mutex_lock(&fence->lock);
+    sm_mutex_lock(&fence->lock);
     for (size_t i = 0; i < fence->count; i++) {
         cl_int state = state_of(fence->commands[i]);
         if (state < CL_COMPLETE && fence->failure == CL_SUCCESS)
@@ -186,7 +187,7 @@ static cl_int settle_commands(sm_fence *fence)
     }
     fence->count = 0;
     cl_int failure = fence->failure;
-    pthread_mutex_unlock(&fence->lock);
+    sm_mutex_unlock(&fence->lock);
     return failure;
 }
 
@@ -206,7 +207,7 @@ void sm_cl_fence_free(sm_driver *driver, sm_fence *fence)
     settle_commands(fence);
     if (fence->marker)
         sm_cl.ReleaseEvent(fence->marker);
-    pthread_mutex_destroy(&fence->lock);
+    sm_mutex_destroy(&fence->lock);
     free(fence->commands);
     free(fence);
 }

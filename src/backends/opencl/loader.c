@@ -2,9 +2,9 @@
 #include "backends/opencl/loader.h"
 
 #include "base/error.h"
-#include "base/process.h"
+#include "os/process.h"
+#include "os/thread.h"
 
-#include <pthread.h>
 #include <string.h>
 
 // NVIDIA's code for a kernel that touched a bad address.
@@ -96,8 +96,8 @@ static void load_once(void)
 
 seam_status sm_cl_load(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_once);
+    static sm_once_flag once = SM_ONCE_INIT;
+    sm_once(&once, load_once);
     SM_TRY(sm_failure_raise(&load_failure));
     // A driver's threads do not survive fork, so work queued in the child would never run.
     if (load_generation != sm_process_generation())

@@ -1,7 +1,7 @@
 // The life of a memory object: allocation, adoption, mapping and release.
 #include "backends/opencl/driver.h"
-#include "base/clock.h"
 #include "base/error.h"
+#include "os/clock.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -34,8 +34,9 @@ seam_status sm_cl_map_for_life(sm_cl_driver *cl, sm_cl_memory *memory)
 }
 
 seam_status sm_cl_host_begin(sm_driver *driver, sm_memory *memory, seam_access access,
-                             unsigned char **data)
+                             uint64_t deadline, unsigned char **data)
 {
+    (void)deadline;
     cl_int code;
     sm_cl_memory *own = sm_cl_memory_of(memory);
     cl_map_flags flags = CL_MAP_READ | (access == SEAM_ACCESS_WRITE ? CL_MAP_WRITE : 0);
@@ -74,7 +75,8 @@ seam_status sm_cl_host_end(sm_driver *driver, sm_memory *memory, seam_access acc
         return SEAM_OK;
     SM_TRY(unmap(cl, own, SEAM_ACCESS_READ));
     unsigned char *again;
-    if (sm_cl_host_begin(driver, memory, SEAM_ACCESS_READ, &again) == SEAM_OK && again == reading)
+    if (sm_cl_host_begin(driver, memory, SEAM_ACCESS_READ, SEAM_FOREVER, &again) == SEAM_OK &&
+        again == reading)
         return SEAM_OK;
     return sm_fail(SEAM_ERROR_DEVICE_LOST,
                    "the OpenCL driver would not map a buffer at %p again, where the host may still "
@@ -122,7 +124,7 @@ void sm_cl_memory_clear(sm_cl_driver *cl, sm_cl_memory *memory)
         sm_cl.EnqueueUnmapMemObject(cl->side, memory->buffer, memory->read_mapping, 0, NULL, NULL);
     if (memory->write_mapping)
         sm_cl.EnqueueUnmapMemObject(cl->side, memory->buffer, memory->write_mapping, 0, NULL, NULL);
-    if (memory->write_mapping || memory->base.bracketed)
+    if (memory->write_mapping || memory->base.needs_map)
         sm_cl.Finish(cl->side);
     if (memory->buffer && (memory->borrowed || memory->owns_svm))
         release_and_wait(memory->buffer);
@@ -216,7 +218,7 @@ static seam_status allocate(sm_cl_driver *cl, sm_cl_memory *memory)
         return alloc_staging(cl, memory);
     if (cl->rules.sharing.shared == SM_SHARED_STABLE)
         return alloc_svm(cl, memory);
-    memory->base.bracketed = true;
+    memory->base.needs_map = true;
     return create(cl, memory, CL_MEM_ALLOC_HOST_PTR);
 }
 

@@ -1,10 +1,32 @@
 // The Vulkan back end's table.
-#include "backends/vulkan/chain.h"
 #include "backends/vulkan/commands.h"
 #include "backends/vulkan/driver.h"
+#include "backends/vulkan/graph.h"
 #include "backends/vulkan/image.h"
 #include "backends/vulkan/instance.h"
 #include "backends/vulkan/program.h"
+
+static const sm_mapping_api mapping = {
+    .begin = sm_vk_host_begin,
+    .end = sm_vk_host_end,
+};
+
+static const sm_graph_api graphs = {
+    .create = sm_vk_graph_create,
+    .launch = sm_vk_graph_launch,
+    .free = sm_vk_graph_free,
+};
+
+static const sm_timer_api timers = {
+    .begin = sm_vk_timer_begin,
+    .end = sm_vk_timer_end,
+    .finish = sm_vk_timer_finish,
+};
+
+static const sm_scope_api scopes = {
+    .begin = sm_vk_scope_begin,
+    .end = sm_vk_scope_end,
+};
 
 const sm_backend sm_vulkan_backend = {
     .name = "vulkan",
@@ -14,11 +36,9 @@ const sm_backend sm_vulkan_backend = {
     .close = sm_vk_close,
     .memory_alloc = sm_vk_memory_alloc,
     .memory_import = sm_vk_memory_import,
-    .memory_import_dmabuf = sm_vk_memory_import_dmabuf,
+    .memory_import_handle = sm_vk_memory_import_handle,
     .memory_free = sm_vk_memory_free,
     .memory_binding = sm_vk_memory_binding,
-    .host_begin = sm_vk_host_begin,
-    .host_end = sm_vk_host_end,
     .program_create = sm_vk_program_create,
     .program_free = sm_vk_program_free,
     .launch = sm_vk_launch,
@@ -29,12 +49,8 @@ const sm_backend sm_vulkan_backend = {
     .await = sm_vk_await,
     .fence_wait = sm_vk_fence_wait,
     .fence_free = sm_vk_fence_free,
-    .timer_begin = sm_vk_timer_begin,
-    .timer_end = sm_vk_timer_end,
-    .timer_finish = sm_vk_timer_finish,
-    .chain_create = sm_vk_chain_create,
-    .chain_launch = sm_vk_chain_launch,
-    .chain_free = sm_vk_chain_free,
-    .scope_begin = sm_vk_scope_begin,
-    .scope_end = sm_vk_scope_end,
+    .mapping = &mapping,
+    .graphs = &graphs,
+    .timers = &timers,
+    .scopes = &scopes,
 };

@@ -1,7 +1,7 @@
 // Allocates and imports blocks: chooses their memory types, and counts them against the limit.
 #include "backends/vulkan/driver.h"
 #include "base/numbers.h"
-#include "base/pages.h"
+#include "os/pages.h"
 
 #include <errno.h>
 #include <fcntl.h>

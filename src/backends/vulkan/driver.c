@@ -72,12 +72,12 @@ static void choose_queues(sm_vk_driver *driver)
 
 static void lock_own_queue(void *user)
 {
-    pthread_mutex_lock(user);
+    sm_mutex_lock(user);
 }
 
 static void unlock_own_queue(void *user)
 {
-    pthread_mutex_unlock(user);
+    sm_mutex_unlock(user);
 }
 
 static void learn_version(sm_vk_driver *driver)
@@ -162,7 +162,7 @@ static sm_vk_driver *new_driver(void)
     if (!driver)
         return NULL;
     driver->base.api = &sm_vulkan_backend;
-    pthread_mutex_init(&driver->queue_lock, NULL);
+    sm_mutex_init(&driver->queue_lock);
     sm_vk_lanes_init(driver);
     sm_vk_store_init(&driver->store);
     return driver;
@@ -230,6 +230,6 @@ void sm_vk_close(sm_driver *base)
     sm_vk_timers_destroy(driver);
     if (!driver->adopted && driver->vk.DestroyDevice)
         driver->vk.DestroyDevice(driver->device, NULL);
-    pthread_mutex_destroy(&driver->queue_lock);
+    sm_mutex_destroy(&driver->queue_lock);
     free(driver);
 }

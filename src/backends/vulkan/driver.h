@@ -6,8 +6,7 @@
 #include "backends/vulkan/lanes.h"
 #include "backends/vulkan/memory.h"
 #include "backends/vulkan/timers.h"
-
-#include <pthread.h>
+#include "os/thread.h"
 
 struct sm_vk_driver {
     sm_driver base;
@@ -15,8 +14,8 @@ struct sm_vk_driver {
     VkDevice device;
     seam_vulkan_device_desc native;
     bool adopted;
-    sm_vk_request request;      // unless adopted
-    pthread_mutex_t queue_lock; // behind `native.lock_queue`, unless adopted
+    sm_vk_request request; // unless adopted
+    sm_mutex queue_lock;   // behind `native.lock_queue`, unless adopted
 
     uint32_t version; // of Vulkan, as both the instance and the device have it
     sm_vk_abilities has;

@@ -3,7 +3,7 @@
 #include "backends/vulkan/instance.h"
 #include "backends/vulkan/spirv.h"
 #include "base/numbers.h"
-#include "base/pages.h"
+#include "os/pages.h"
 
 #include <string.h>
 
@@ -102,6 +102,6 @@ void sm_vk_learn_facts(sm_vk_driver *driver)
     facts->pins = driver->has.host_import;
     facts->stages_by_import = facts->pins && facts->kind == SEAM_DEVICE_KIND_DISCRETE;
     facts->kernels_read_pinned = true;
-    facts->no_dmabufs = !driver->has.dmabuf_import;
+    facts->handle_kinds = driver->has.dmabuf_import << SM_HANDLE_DMABUF;
     facts->lanes_share_memory = true;
 }

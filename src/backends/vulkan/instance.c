@@ -4,7 +4,7 @@
 
 #include "base/library.h"
 #include "base/numbers.h"
-#include "base/process.h"
+#include "os/process.h"
 
 #include <stdatomic.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
 // Submits recordings. The host waits on a VkFence, which every device has; lanes wait for each
 // other on timeline semaphores. Every recording ends with a barrier that covers the host.
 #include "backends/vulkan/driver.h"
-#include "base/clock.h"
 #include "base/numbers.h"
+#include "os/clock.h"
+#include "os/thread.h"
 
-#include <sched.h>
 #include <stdlib.h>
 
 // Waking from the driver's sleep takes 100 to 200 us, so a wait first polls for ten times that.
@@ -239,7 +239,7 @@ seam_status sm_vk_fence_wait(sm_driver *base, sm_fence *fence, uint64_t deadline
     // A software device needs the core, and an integrated one shares its power budget.
     bool spins = base->facts.kind == SEAM_DEVICE_KIND_DISCRETE;
     uint64_t spin_end = spins && deadline != 0 ? sm_deadline(SPIN_NS) : 0;
-    for (;; sched_yield()) {
+    for (;; sm_thread_yield()) {
         // Some drivers add the timeout to the clock without a care for overflow.
         const uint64_t hour = 3600 * UINT64_C(1000000000);
         uint64_t left = sm_time_left(spin_end) > 0 ? 0 : sm_time_left(deadline);

@@ -2,7 +2,7 @@
 // slots of a slab: a block cut into equal parts. Taking and returning a slot take constant time.
 #include "backends/vulkan/driver.h"
 #include "base/numbers.h"
-#include "base/pages.h"
+#include "os/pages.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -74,7 +74,7 @@ static sm_memory *take_slot(sm_vk_slab *slab, sm_memory_kind kind, size_t size)
                  .size = size,
                  .host = kind == SM_MEMORY_DEVICE ? NULL : host,
                  .readable = kind == SM_MEMORY_DEVICE ? host : NULL,
-                 .bracketed = host && !block->coherent},
+                 .needs_map = host && !block->coherent},
         .buffer = block->buffer,
         .offset = offset,
         .address = block->address ? block->address + offset : 0,
@@ -177,9 +177,10 @@ seam_status sm_vk_memory_import(sm_driver *base, sm_memory_kind kind, void *data
     return take_whole(sm_vk_driver_of(base), &block, kind, whole, out);
 }
 
-seam_status sm_vk_memory_import_dmabuf(sm_driver *base, int fd, void *data, size_t size,
-                                       bool read_only, sm_memory **out)
+seam_status sm_vk_memory_import_handle(sm_driver *base, const sm_handle *handle, void *data,
+                                       size_t size, bool read_only, sm_memory **out)
 {
+    int fd = handle->as.fd;
     (void)read_only; // the descriptor's own mode tells the driver
     sm_vk_driver *driver = sm_vk_driver_of(base);
     // A dma-buf has whole pages, so there is room for a word that holds the last bytes.
@@ -246,7 +247,7 @@ seam_status sm_vk_memory_adopt(sm_driver *base, const void *native, sm_memory **
         .base = {.kind = desc->mapping ? SM_MEMORY_SHARED : SM_MEMORY_DEVICE,
                  .size = (size_t)desc->size,
                  .host = desc->mapping,
-                 .bracketed = desc->mapping && !coherent},
+                 .needs_map = desc->mapping && !coherent},
         .buffer = desc->buffer,
         .offset = desc->offset,
         .address = address ? address + desc->offset : 0,
@@ -258,7 +259,7 @@ seam_status sm_vk_memory_adopt(sm_driver *base, const void *native, sm_memory **
     // The owner's stores may still be in the CPU's caches, where the first invalidation would
     // drop them.
     seam_status status =
-        memory->base.bracketed ? sm_vk_host_end(base, *out, SEAM_ACCESS_WRITE) : SEAM_OK;
+        memory->base.needs_map ? sm_vk_host_end(base, *out, SEAM_ACCESS_WRITE) : SEAM_OK;
     if (status != SEAM_OK)
         free(memory);
     return status;
@@ -285,8 +286,9 @@ static VkMappedMemoryRange atoms_of(const sm_vk_memory *memory)
 
 // A writer invalidates too: it may change part of an atom, and the flush sends all of it.
 seam_status sm_vk_host_begin(sm_driver *base, sm_memory *memory, seam_access access,
-                             unsigned char **data)
+                             uint64_t deadline, unsigned char **data)
 {
+    (void)deadline;
     (void)access;
     sm_vk_driver *driver = sm_vk_driver_of(base);
     VkMappedMemoryRange range = atoms_of(sm_vk_memory_of(memory));

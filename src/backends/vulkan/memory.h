@@ -41,12 +41,12 @@ void sm_vk_store_init(sm_vk_store *store);
 seam_status sm_vk_memory_alloc(sm_driver *base, sm_memory_kind kind, size_t size, sm_memory **out);
 seam_status sm_vk_memory_import(sm_driver *base, sm_memory_kind kind, void *data, size_t size,
                                 bool read_only, sm_memory **out);
-seam_status sm_vk_memory_import_dmabuf(sm_driver *base, int fd, void *data, size_t size,
-                                       bool read_only, sm_memory **out);
+seam_status sm_vk_memory_import_handle(sm_driver *base, const sm_handle *handle, void *data,
+                                       size_t size, bool read_only, sm_memory **out);
 void sm_vk_memory_free(sm_driver *base, sm_memory *memory);
 void sm_vk_memory_binding(sm_driver *base, sm_place place, seam_binding *out);
 seam_status sm_vk_host_begin(sm_driver *base, sm_memory *memory, seam_access access,
-                             unsigned char **data);
+                             uint64_t deadline, unsigned char **data);
 seam_status sm_vk_host_end(sm_driver *base, sm_memory *memory, seam_access access);
 
 #endif

@@ -122,7 +122,8 @@ static void check_copy_threads(const char *text)
     usual = usual ? usual : copy_threads("");
     const char *rest;
     wide number = leading_number(text, &rest);
-    REQUIRE(copy_threads(text) == (!*rest && number > 0 ? SM_MIN(number, SM_TEAM_LIMIT) : usual));
+    REQUIRE(copy_threads(text) ==
+            (!*rest && number > 0 ? SM_MIN(number, SM_THREAD_POOL_LIMIT) : usual));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 // Aligned mappings over mmap.
-#include "base/pages.h"
+#include "os/pages.h"
 
 #include "base/error.h"
 #include "base/numbers.h"

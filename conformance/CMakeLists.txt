@@ -1,7 +1,7 @@
 # The suite's two runners, and the devices that CTest runs it on. harness/ builds the suite itself.
 function(conformance_runner name source)
   add_executable(${name} ${source} runners/internals.c)
-  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/src" ../drivers/opencl/include)
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/src" ../tests/drivers/opencl/include)
   target_link_libraries(${name} PRIVATE conformance_suite memseam::memseam_static ${CMAKE_DL_LIBS})
 endfunction()
 

@@ -1,6 +1,6 @@
 // Host memory in whole pages: anonymous, or mapped from a file.
-#ifndef SM_BASE_PAGES_H
-#define SM_BASE_PAGES_H
+#ifndef SM_OS_PAGES_H
+#define SM_OS_PAGES_H
 
 #include <memseam/memseam.h>
 #include <stdbool.h>

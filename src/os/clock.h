@@ -1,8 +1,7 @@
 // Monotonic time, and deadlines in it. A deadline of SEAM_FOREVER never comes; one of 0 has passed.
-#ifndef SM_BASE_CLOCK_H
-#define SM_BASE_CLOCK_H
+#ifndef SM_OS_CLOCK_H
+#define SM_OS_CLOCK_H
 
-#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -16,8 +15,5 @@ uint64_t sm_time_left(uint64_t deadline);
 // For waiting where a driver can only be polled. Pauses for a small part of the time since
 // `start`, and returns false instead if the deadline has passed.
 bool sm_poll_pause(uint64_t start, uint64_t deadline);
-
-// Waits on `condition`, perhaps waking early. Returns false instead if the deadline has passed.
-bool sm_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline);
 
 #endif

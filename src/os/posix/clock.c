@@ -1,7 +1,8 @@
 // Monotonic time and timed waits.
-#include "base/clock.h"
+#include "os/clock.h"
 
 #include "base/numbers.h"
+#include "os/thread.h"
 
 #include <memseam/memseam.h>
 #include <sched.h>
@@ -48,6 +49,7 @@ bool sm_poll_pause(uint64_t start, uint64_t deadline)
     uint64_t now = sm_now_ns();
     if (now >= deadline)
         return false;
+    sm_assert_may_block();
     // The shortest sleep takes about 60 us, which would double a short wait.
     if (now - start < MILLISECOND / 4) {
         sched_yield();
@@ -64,6 +66,7 @@ bool sm_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64
     uint64_t left = sm_time_left(deadline);
     if (left == 0)
         return false;
+    sm_assert_may_block();
     if (left == SEAM_FOREVER) {
         pthread_cond_wait(condition, mutex);
         return true;

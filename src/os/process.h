@@ -1,6 +1,6 @@
 // State that belongs to the whole process: its locks, and whether it has forked.
-#ifndef SM_BASE_PROCESS_H
-#define SM_BASE_PROCESS_H
+#ifndef SM_OS_PROCESS_H
+#define SM_OS_PROCESS_H
 
 // The process-wide locks, outermost first. They are held across fork, so a child finds them free.
 // A device's own lock comes after the first and before the rest.

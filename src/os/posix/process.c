@@ -1,5 +1,5 @@
 // The process-wide locks and the fork handlers that keep them usable.
-#include "base/process.h"
+#include "os/process.h"
 
 #include <pthread.h>
 

@@ -1,11 +1,11 @@
 // Write tracking on Linux: userfaultfd's asynchronous write-protect, in which the kernel resolves
 // the fault itself and leaves a bit in the page table, and PAGEMAP_SCAN, which collects the bits.
-#include "base/tracker_os.h"
+#include "os/write_watch.h"
 
 #ifdef __linux__
 
 #include "base/numbers.h"
-#include "base/pages.h"
+#include "os/pages.h"
 
 #include <errno.h>
 #include <fcntl.h>

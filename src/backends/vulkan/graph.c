@@ -1,5 +1,5 @@
 // Records, submits and retires chains.
-#include "backends/vulkan/chain.h"
+#include "backends/vulkan/graph.h"
 
 #include "backends/vulkan/commands.h"
 #include "backends/vulkan/driver.h"
@@ -16,8 +16,8 @@ static seam_status record(sm_vk_driver *driver, VkCommandBuffer commands,
     return SEAM_OK;
 }
 
-seam_status sm_vk_chain_create(sm_driver *base, const sm_launch *const *launches, size_t count,
-                               sm_chain **out)
+seam_status sm_vk_graph_create(sm_driver *base, const sm_launch *const *launches, size_t count,
+                               sm_graph **out)
 {
     sm_vk_driver *driver = sm_vk_driver_of(base);
     sm_vk_lane *lane = &driver->lanes[SM_LANE_WORK];
@@ -35,13 +35,13 @@ seam_status sm_vk_chain_create(sm_driver *base, const sm_launch *const *launches
     lane->hazards = hazards;
 
     if (status == SEAM_OK)
-        *out = (sm_chain *)recording;
+        *out = (sm_graph *)recording;
     else
         sm_list_append(&lane->spare_recordings, &recording->link);
     return status;
 }
 
-seam_status sm_vk_chain_launch(sm_driver *base, sm_chain *chain)
+seam_status sm_vk_graph_launch(sm_driver *base, sm_graph *chain)
 {
     sm_vk_driver *driver = sm_vk_driver_of(base);
     return sm_vk_lane_submit(driver, &driver->lanes[SM_LANE_WORK],
@@ -49,7 +49,7 @@ seam_status sm_vk_chain_launch(sm_driver *base, sm_chain *chain)
 }
 
 // It may still be running, so it is recycled with the lane's next fence.
-void sm_vk_chain_free(sm_driver *base, sm_chain *chain)
+void sm_vk_graph_free(sm_driver *base, sm_graph *chain)
 {
     sm_list_append(&sm_vk_driver_of(base)->lanes[SM_LANE_WORK].unfenced,
                    &((sm_vk_recording *)chain)->link);

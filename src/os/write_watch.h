@@ -1,7 +1,7 @@
 // What the tracker asks of the operating system. Ranges are addresses of whole pages. A page is
 // armed while its next write would be noticed; a page that is not armed counts as written.
-#ifndef SM_BASE_TRACKER_OS_H
-#define SM_BASE_TRACKER_OS_H
+#ifndef SM_OS_WRITE_WATCH_H
+#define SM_OS_WRITE_WATCH_H
 
 #include "base/ranges.h"
 

@@ -2,8 +2,8 @@
 # are not, and need no test framework.
 set(tests "${PROJECT_SOURCE_DIR}/tests")
 
-file(GLOB sources CONFIGURE_DEPENDS *.c "${tests}/conformance/cases/*.c" "${tests}/model/*.c")
-file(GLOB kernels CONFIGURE_DEPENDS "${tests}/conformance/kernels/*.kernel" "${tests}/model/*.kernel")
+file(GLOB sources CONFIGURE_DEPENDS *.c "../cases/*.c" "../model/*.c")
+file(GLOB kernels CONFIGURE_DEPENDS "../kernels/*.kernel" "../model/*.kernel")
 add_library(conformance_suite STATIC ${sources})
 target_include_directories(conformance_suite PUBLIC .. "${PROJECT_SOURCE_DIR}/include")
 target_compile_definitions(conformance_suite PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64)

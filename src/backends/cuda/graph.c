@@ -26,8 +26,8 @@ static CUresult build(cuda_chain *chain, const sm_launch *const *launches, size_
     return result;
 }
 
-seam_status sm_cuda_chain_create(sm_driver *driver, const sm_launch *const *launches, size_t count,
-                                 sm_chain **out)
+seam_status sm_cuda_graph_create(sm_driver *driver, const sm_launch *const *launches, size_t count,
+                                 sm_graph **out)
 {
     // It is the youngest of the graph functions.
     if (!sm_cu.GraphInstantiateWithFlags)
@@ -41,13 +41,13 @@ seam_status sm_cuda_chain_create(sm_driver *driver, const sm_launch *const *laun
         result = build(chain, launches, count);
     sm_cuda_leave(&visit);
     if (result == CUDA_SUCCESS)
-        *out = (sm_chain *)chain;
+        *out = (sm_graph *)chain;
     else
-        sm_cuda_chain_free(driver, (sm_chain *)chain);
+        sm_cuda_graph_free(driver, (sm_graph *)chain);
     return sm_cuda_status(result, "make a graph");
 }
 
-seam_status sm_cuda_chain_launch(sm_driver *driver, sm_chain *chain)
+seam_status sm_cuda_graph_launch(sm_driver *driver, sm_graph *chain)
 {
     const sm_cuda_device *device = sm_cuda_device_of(driver);
     sm_cuda_visit visit;
@@ -59,7 +59,7 @@ seam_status sm_cuda_chain_launch(sm_driver *driver, sm_chain *chain)
 }
 
 // The driver keeps a graph that is destroyed while it runs until it has finished.
-void sm_cuda_chain_free(sm_driver *driver, sm_chain *chain)
+void sm_cuda_graph_free(sm_driver *driver, sm_graph *chain)
 {
     cuda_chain *own = (cuda_chain *)chain;
     sm_cuda_visit visit;
@@ -74,7 +74,7 @@ void sm_cuda_chain_free(sm_driver *driver, sm_chain *chain)
 }
 
 // Launches of the graph that are queued already keep the old values.
-seam_status sm_cuda_chain_update(sm_driver *driver, sm_chain *chain, size_t index,
+seam_status sm_cuda_graph_update(sm_driver *driver, sm_graph *chain, size_t index,
                                  const sm_launch *launch)
 {
     const cuda_chain *own = (cuda_chain *)chain;
