@@ -247,6 +247,19 @@ typedef struct sm_external_commands_api {
     bool (*committed)(sm_driver *driver, sm_fence *external);
 } sm_external_commands_api;
 
+// Order between the work lane and other libraries' streams, which have DLPack's numbers.
+typedef struct sm_stream_api {
+    // The GPU's number, as those libraries count. Unlocked.
+    int32_t (*ordinal)(sm_driver *driver);
+    // The work lane's stream, for another library to order.
+    intptr_t (*share)(sm_driver *driver);
+    // Makes `stream` wait for what the work lane holds now.
+    seam_status (*lead)(sm_driver *driver, intptr_t stream);
+    // Makes the work lane's later commands start after what every stream holds now. Some drivers
+    // can do that only by waiting for it. Unlocked.
+    seam_status (*follow)(sm_driver *driver);
+} sm_stream_api;
+
 // ---- The table ---------------------------------------------------------------------------------
 
 typedef struct sm_listing {
@@ -324,6 +337,7 @@ typedef struct sm_backend {
     const sm_timer_api *timers;
     const sm_scope_api *scopes;
     const sm_external_commands_api *external_commands;
+    const sm_stream_api *streams;
 } sm_backend;
 
 #define SM_FENCES_PER_LANE 48

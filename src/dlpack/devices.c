@@ -6,8 +6,6 @@
 
 #ifdef SM_HAVE_CUDA
 #include <memseam/cuda.h>
-
-#include "backends/cuda/exchange.h"
 #endif
 
 #include <string.h>
@@ -17,13 +15,7 @@ static const sm_dl_api apis[] = {
     {.name = "opencl", .device_type = SM_DL_OPENCL, .by_handle = true},
     {.name = "metal", .device_type = SM_DL_METAL, .by_handle = true},
 #ifdef SM_HAVE_CUDA
-    {.name = "cuda",
-     .device_type = SM_DL_CUDA,
-     .adopt = seam_cuda_buffer_adopt,
-     .ordinal = sm_cuda_ordinal,
-     .share_stream = sm_cuda_share_stream,
-     .lead_stream = sm_cuda_lead_stream,
-     .follow_streams = sm_cuda_follow_streams},
+    {.name = "cuda", .device_type = SM_DL_CUDA, .adopt = seam_cuda_buffer_adopt},
 #endif
 };
 
@@ -47,9 +39,15 @@ seam_status sm_dl_api_require(const seam_device *device, const char *caller, con
     return SEAM_OK;
 }
 
-int32_t sm_dl_device_id(const sm_dl_api *api, const seam_device *device)
+const sm_stream_api *sm_dl_streams(const seam_device *device)
 {
-    return api->ordinal ? api->ordinal(device->driver) : 0;
+    return device->driver->api->streams;
+}
+
+int32_t sm_dl_device_id(const seam_device *device)
+{
+    const sm_stream_api *streams = sm_dl_streams(device);
+    return streams ? streams->ordinal(device->driver) : 0;
 }
 
 seam_status seam_dlpack_device(seam_device *device, int32_t *type, int32_t *id,
@@ -60,10 +58,11 @@ seam_status seam_dlpack_device(seam_device *device, int32_t *type, int32_t *id,
     if (type)
         *type = api->device_type;
     if (id)
-        *id = sm_dl_device_id(api, device);
+        *id = sm_dl_device_id(device);
     if (stream) {
+        const sm_stream_api *streams = sm_dl_streams(device);
         sm_device_lock(device);
-        *stream = api->share_stream ? api->share_stream(device->driver) : SEAM_DLPACK_NO_STREAM;
+        *stream = streams ? streams->share(device->driver) : SEAM_DLPACK_NO_STREAM;
         sm_device_unlock(device);
     }
     return SEAM_OK;

@@ -11,13 +11,9 @@ typedef struct sm_dl_api {
     int32_t device_type;
     bool by_handle; // a tensor's `data` is a buffer object, not an address
 
-    // For an API with streams, else NULL. The last three need the device's lock.
+    // NULL where an address alone cannot be adopted.
     seam_status (*adopt)(seam_device *device, uint64_t address, size_t size, seam_flags flags,
                          seam_buffer **out);
-    int32_t (*ordinal)(sm_driver *driver);
-    intptr_t (*share_stream)(sm_driver *driver);
-    seam_status (*lead_stream)(sm_driver *driver, intptr_t stream);
-    seam_status (*follow_streams)(sm_driver *driver);
 } sm_dl_api;
 
 // NULL for an API whose memory DLPack does not define.
@@ -26,6 +22,9 @@ const sm_dl_api *sm_dl_api_of(const seam_device *device);
 // The same, but a failure that names `caller` for such an API, or for a bad handle.
 seam_status sm_dl_api_require(const seam_device *device, const char *caller, const sm_dl_api **out);
 
-int32_t sm_dl_device_id(const sm_dl_api *api, const seam_device *device);
+// NULL for an API without streams.
+const sm_stream_api *sm_dl_streams(const seam_device *device);
+
+int32_t sm_dl_device_id(const seam_device *device);
 
 #endif

@@ -48,7 +48,7 @@ static seam_status check_place(seam_device *device, const sm_dl_tensor *source, 
         return SEAM_OK;
     const sm_dl_api *api = sm_dl_api_of(device);
     if (!api || api->device_type != source->device_type ||
-        (api->ordinal && sm_dl_device_id(api, device) != source->device_id))
+        (sm_dl_streams(device) && sm_dl_device_id(device) != source->device_id))
         return sm_fail(SEAM_ERROR_INVALID,
                        "%s: the tensor is on another device (DLPack type %d, id %d) than this one "
                        "(%s, %s). Open that device, or move the tensor to the host.",

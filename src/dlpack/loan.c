@@ -31,7 +31,7 @@ static void describe(seam_loan *loan, const seam_tensor *tensor, seam_span span,
 {
     sm_layout_copy(tensor, loan->axes);
     loan->tensor = (sm_dl_tensor){.device_type = loan->api->device_type,
-                                  .device_id = sm_dl_device_id(loan->api, loan->device),
+                                  .device_id = sm_dl_device_id(loan->device),
                                   .ndim = tensor->ndim,
                                   .code = tensor->code,
                                   .bits = tensor->bits,
@@ -105,12 +105,12 @@ seam_status seam_loan_begin(const seam_tensor *tensor, seam_access access,
 // computes on another, and a stream may be destroyed before its tensor. So all are followed.
 static void follow_borrower(const seam_loan *loan)
 {
-    if (!loan->api->follow_streams)
-        return;
     seam_device *device = loan->device;
+    const sm_stream_api *streams = sm_dl_streams(device);
+    if (!streams || streams->follow(device->driver) == SEAM_OK)
+        return;
     sm_device_lock(device);
-    if (loan->api->follow_streams(device->driver) != SEAM_OK)
-        sm_timeline_lose(sm_device_timeline(device));
+    sm_timeline_lose(sm_device_timeline(device));
     sm_device_unlock(device);
 }
 
@@ -162,7 +162,7 @@ static seam_status lead_borrower(const seam_loan *loan, seam_dlpack_stream strea
         stream == SEAM_DLPACK_NO_STREAM
             ? sm_timeline_wait(sm_device_timeline(device), SM_LANE_WORK, sm_device_latest(device),
                                SEAM_FOREVER, &device->lock)
-            : loan->api->lead_stream(device->driver, stream);
+            : sm_dl_streams(device)->lead(device->driver, stream);
     sm_device_unlock(device);
     return status;
 }
@@ -171,7 +171,7 @@ static seam_status lead_borrower(const seam_loan *loan, seam_dlpack_stream strea
 static seam_status new_tensor(seam_loan *loan, seam_dlpack_stream stream, size_t size,
                               const char *caller, void **out)
 {
-    if (stream < SEAM_DLPACK_UNORDERED || (stream > 0 && !loan->api->lead_stream))
+    if (stream < SEAM_DLPACK_UNORDERED || (stream > 0 && !sm_dl_streams(loan->device)))
         return sm_fail(SEAM_ERROR_INVALID,
                        "%s: %jd is not a stream of this %s device. Give SEAM_DLPACK_NO_STREAM.",
                        caller, (intmax_t)stream, loan->api->name);

@@ -46,6 +46,7 @@ static void sharing_follows_the_family(void **state)
     assert_int_equal(facts.sharing.shared,
                      family->wanted.allocates ? SM_SHARED_STABLE : SM_SHARED_NONE);
     assert_int_equal(facts.sharing.address_multiple, family->wanted.coherent ? 16 : 1);
+    assert_int_equal(facts.sharing.locks_pages, family->wanted.imports && !family->wanted.coherent);
     assert_int_equal(facts.pins, family->wanted.pins);
     assert_int_equal(facts.kernels_read_pinned, family->attributes.maps_host_memory);
     assert_int_equal(facts.kind == SEAM_DEVICE_KIND_INTEGRATED, family->attributes.integrated);

@@ -49,3 +49,13 @@ CUresult sm_cuda_refuse_capture(CUstream stream)
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     return result;
 }
+
+seam_status sm_cuda_check_work_lane(const sm_cuda_device *device, const char *action)
+{
+    if (!device->caller_has_stream)
+        return SEAM_OK;
+    sm_cuda_visit visit;
+    CUresult result = sm_cuda_enter_lane(device, SM_LANE_WORK, &visit);
+    sm_cuda_leave(&visit);
+    return sm_cuda_status(result, action);
+}

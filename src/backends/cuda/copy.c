@@ -47,10 +47,8 @@ const char sm_cuda_mover_ptx[] =
     "    bra next;\n"
     "}\n";
 
-CUresult sm_cuda_load_mover(sm_cuda_device *device)
+static CUresult load_mover(sm_cuda_device *device)
 {
-    if (device->mover)
-        return CUDA_SUCCESS;
     CUmodule module;
     CUresult result = sm_cu.ModuleLoadDataEx(&module, sm_cuda_mover_ptx, 0, NULL, NULL);
     if (result != CUDA_SUCCESS)
@@ -64,6 +62,15 @@ CUresult sm_cuda_load_mover(sm_cuda_device *device)
     device->mover_module = module;
     device->mover = function;
     return CUDA_SUCCESS;
+}
+
+CUresult sm_cuda_load_mover(sm_cuda_device *device)
+{
+    sm_assert_may_block();
+    sm_mutex_lock(&device->mover_lock);
+    CUresult result = device->mover ? CUDA_SUCCESS : load_mover(device);
+    sm_mutex_unlock(&device->mover_lock);
+    return result;
 }
 
 static CUresult move(CUfunction mover, CUstream stream, CUdeviceptr to, CUdeviceptr from,

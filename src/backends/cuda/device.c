@@ -76,7 +76,6 @@ static seam_status list_devices(sm_listing *devices, size_t capacity, size_t *co
 
 static void destroy_objects(sm_cuda_device *device)
 {
-    sm_cuda_unload_retired(device);
     if (device->mover_module)
         sm_cu.ModuleUnload(device->mover_module);
     if (device->reference)
@@ -101,6 +100,7 @@ static void close_device(sm_driver *driver)
     }
     if (device->retains_context)
         sm_cu.DevicePrimaryCtxRelease(device->handle);
+    sm_mutex_destroy(&device->mover_lock);
     free(device);
 }
 
@@ -141,6 +141,7 @@ static seam_status furnish(sm_cuda_device *device)
 static seam_status start(sm_cuda_device *device, sm_driver **out)
 {
     device->driver.api = &sm_cuda_backend;
+    sm_mutex_init(&device->mover_lock);
     sm_cuda_visit visit;
     seam_status status = sm_cuda_status(sm_cuda_enter(device, &visit), "use the context");
     if (status == SEAM_OK)
@@ -239,4 +240,5 @@ const sm_backend sm_cuda_backend = {
     .graphs = &graphs,
     .timers = &timers,
     .scopes = &scopes,
+    .streams = &sm_cuda_streams,
 };

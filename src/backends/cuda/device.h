@@ -6,10 +6,11 @@
 #include "backends/cuda/loader.h"
 #include "backends/cuda/native.h"
 #include "backends/image.h"
+#include "os/thread.h"
 
 #define SM_CUDA_SPARE_EVENTS (SM_LANE_COUNT * SM_FENCES_PER_LANE)
-#define SM_CUDA_RETIRED_MODULES 64
 
+// Unlocked slots use only what is fixed at opening, and the mover.
 typedef struct sm_cuda_device {
     sm_driver driver;
     sm_cuda_attributes attributes;
@@ -23,11 +24,9 @@ typedef struct sm_cuda_device {
     CUevent spare_events[SM_CUDA_SPARE_EVENTS];
     size_t spare_event_count;
 
-    // Of freed programs. They wait for a quiet moment to be unloaded.
-    CUmodule retired_modules[SM_CUDA_RETIRED_MODULES];
-    size_t retired_module_count;
-
-    CUmodule mover_module; // loaded with the first shared memory
+    // Loaded with the first shared memory, so before any copy that needs it, and then fixed.
+    sm_mutex mover_lock;
+    CUmodule mover_module;
     CUfunction mover;
 
     CUevent reference; // that timers are measured from
@@ -77,6 +76,9 @@ void sm_cuda_leave(sm_cuda_visit *visit);
 // An error if the stream is capturing, or cannot be used because another is.
 CUresult sm_cuda_refuse_capture(CUstream stream);
 
+// Fails if a command on the work lane would be captured now.
+seam_status sm_cuda_check_work_lane(const sm_cuda_device *device, const char *action);
+
 // ---- memory.c ----------------------------------------------------------------------------------
 
 seam_status sm_cuda_memory_alloc(sm_driver *driver, sm_memory_kind kind, size_t size,
@@ -91,7 +93,7 @@ void sm_cuda_memory_binding(sm_driver *driver, sm_place place, seam_binding *out
 seam_status sm_cuda_copy(sm_driver *driver, sm_lane lane, sm_place to, sm_place from, size_t size);
 seam_status sm_cuda_fill(sm_driver *driver, sm_place to, size_t size, uint32_t word);
 
-// Prepares for copies from host memory to host memory. The context is current.
+// Prepares for copies from host memory to host memory, which may compile. The context is current.
 CUresult sm_cuda_load_mover(sm_cuda_device *device);
 
 // The kernel that does them, as PTX.
@@ -121,16 +123,13 @@ typedef struct sm_cuda_call {
 
 void sm_cuda_describe(const sm_launch *launch, sm_cuda_call *out);
 
-// The context is current.
-void sm_cuda_unload_retired(sm_cuda_device *device);
-
-// ---- chain.c -----------------------------------------------------------------------------------
+// ---- graph.c -----------------------------------------------------------------------------------
 
 seam_status sm_cuda_graph_create(sm_driver *driver, const sm_launch *const *launches, size_t count,
                                  sm_graph **out);
-seam_status sm_cuda_graph_launch(sm_driver *driver, sm_graph *chain);
-void sm_cuda_graph_free(sm_driver *driver, sm_graph *chain);
-seam_status sm_cuda_graph_update(sm_driver *driver, sm_graph *chain, size_t index,
+seam_status sm_cuda_graph_launch(sm_driver *driver, sm_graph *graph);
+void sm_cuda_graph_free(sm_driver *driver, sm_graph *graph);
+seam_status sm_cuda_graph_update(sm_driver *driver, sm_graph *graph, size_t index,
                                  const sm_launch *launch);
 
 // ---- order.c -----------------------------------------------------------------------------------
@@ -142,6 +141,10 @@ void sm_cuda_fence_free(sm_driver *driver, sm_fence *fence);
 seam_status sm_cuda_scope_begin(sm_driver *driver, const sm_operand *uses, size_t count,
                                 void **native);
 seam_status sm_cuda_scope_end(sm_driver *driver, void *native);
+
+// ---- streams.c ---------------------------------------------------------------------------------
+
+extern const sm_stream_api sm_cuda_streams;
 
 // ---- timers.c ----------------------------------------------------------------------------------
 

@@ -3,6 +3,8 @@
 
 // Every device takes this many bytes of parameters, pointers included.
 #define PARAMETER_BYTES 4096
+// A stream blocks its caller once about a thousand commands are pending. Events count too.
+#define QUEUE_DEPTH 768
 
 bool sm_cuda_is_coherent(const sm_cuda_attributes *attributes)
 {
@@ -25,6 +27,7 @@ static sm_sharing sharing_of(const sm_cuda_attributes *attributes)
         .size_multiple = 1,
         .granule = 1,
         .imports_read_only = coherent || (imports && attributes->registers_read_only),
+        .locks_pages = imports && !coherent,
         // A coherent device is best served by ordinary pages, which cost nothing until touched.
         .shared = attributes->maps_host_memory && !coherent ? SM_SHARED_STABLE : SM_SHARED_NONE,
     };
@@ -49,6 +52,9 @@ sm_facts sm_cuda_facts(const sm_cuda_attributes *attributes)
         .kernels_read_pinned = attributes->maps_host_memory,
         .lanes_share_memory = true,
         .has_copy_lanes = true,
+        // cuMemFree, cuArrayDestroy and cuModuleUnload wait for all the context's work.
+        .frees_wait = true,
+        .queue_depth = QUEUE_DEPTH,
     };
     for (size_t axis = 0; axis < 3; axis++) {
         facts.max_group[axis] = (size_t)attributes->group[axis];

@@ -29,7 +29,6 @@
     X(StreamDestroy, _v2)                \
     X(StreamGetCtx, )                    \
     X(StreamIsCapturing, )               \
-    X(StreamQuery, )                     \
     X(StreamWaitEvent, )                 \
     X(EventCreate, )                     \
     X(EventDestroy, _v2)                 \

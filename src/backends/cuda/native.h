@@ -19,7 +19,7 @@ typedef struct sm_cuda_range {
     size_t size;
 } sm_cuda_range;
 
-// `native` is an sm_cuda_range of device memory or of page-locked host memory.
+// `native` is an sm_cuda_range of device memory or of page-locked host memory. Unlocked.
 seam_status sm_cuda_memory_adopt(sm_driver *driver, const void *native, sm_memory **out);
 
 // `native` is a CUarray.

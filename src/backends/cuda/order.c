@@ -89,14 +89,6 @@ void sm_cuda_fence_free(sm_driver *driver, sm_fence *fence)
     sm_cuda_leave(&visit);
 }
 
-static seam_status check_work_lane(const sm_cuda_device *device, const char *action)
-{
-    sm_cuda_visit visit;
-    CUresult result = sm_cuda_enter_lane(device, SM_LANE_WORK, &visit);
-    sm_cuda_leave(&visit);
-    return sm_cuda_status(result, action);
-}
-
 seam_status sm_cuda_scope_begin(sm_driver *driver, const sm_operand *uses, size_t count,
                                 void **native)
 {
@@ -104,11 +96,11 @@ seam_status sm_cuda_scope_begin(sm_driver *driver, const sm_operand *uses, size_
     sm_cuda_device *device = sm_cuda_device_of(driver);
     device->caller_has_stream = true;
     *native = device->streams[SM_LANE_WORK];
-    return check_work_lane(device, "begin a native scope");
+    return sm_cuda_check_work_lane(device, "begin a native scope");
 }
 
 seam_status sm_cuda_scope_end(sm_driver *driver, void *native)
 {
     (void)native;
-    return check_work_lane(sm_cuda_device_of(driver), "end a native scope");
+    return sm_cuda_check_work_lane(sm_cuda_device_of(driver), "end a native scope");
 }

@@ -9,10 +9,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Not in every header that we build against. The height and the depth follow it.
+#define REQUIRED_CLUSTER_WIDTH 11
+
 typedef struct cuda_program {
     sm_program program;
     CUmodule module;
     CUfunction function;
+    size_t own_local_bytes; // in the __shared__ variables that it declares
+    size_t cluster[3];      // the groups in the cluster that the code fixes, else 0
     bool knows_parameters;
     size_t parameter_count;
     size_t parameter_sizes[SM_MAX_ARGUMENTS];
@@ -42,6 +47,17 @@ static seam_status read_parameters(cuda_program *program)
     }
 }
 
+// Drivers before CUDA 11.8 have no clusters, and refuse the question.
+static void read_cluster(cuda_program *program)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        int groups = 0;
+        CUfunction_attribute side = (CUfunction_attribute)(REQUIRED_CLUSTER_WIDTH + axis);
+        if (sm_cu.FuncGetAttribute(&groups, side, program->function) == CUDA_SUCCESS)
+            program->cluster[axis] = (size_t)groups;
+    }
+}
+
 static seam_status find_entry(cuda_program *program, const char *form)
 {
     CUresult result = sm_cu.ModuleGetFunction(&program->function, program->module, program->entry);
@@ -50,12 +66,17 @@ static seam_status find_entry(cuda_program *program, const char *form)
                        "the %s has no kernel \"%s\". Check the name, and declare the function "
                        "extern \"C\" __global__.",
                        form, program->entry);
-    int threads = 0;
+    int threads = 0, local_bytes = 0;
     if (result == CUDA_SUCCESS)
         result = sm_cu.FuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
                                         program->function);
+    if (result == CUDA_SUCCESS)
+        result = sm_cu.FuncGetAttribute(&local_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                                        program->function);
     SM_TRY(sm_cuda_status(result, "load the kernel"));
     program->program.max_threads = (size_t)threads;
+    program->own_local_bytes = (size_t)local_bytes;
+    read_cluster(program);
     return read_parameters(program);
 }
 
@@ -171,38 +192,22 @@ seam_status sm_cuda_program_create(sm_driver *driver, const seam_kernel_desc *de
     return status;
 }
 
-// ---- Unloading ---------------------------------------------------------------------------------
-
-void sm_cuda_unload_retired(sm_cuda_device *device)
-{
-    while (device->retired_module_count > 0)
-        sm_cu.ModuleUnload(device->retired_modules[--device->retired_module_count]);
-}
-
-// Querying a stream that is capturing would ruin the capture.
-static bool is_idle(CUstream stream)
-{
-    return sm_cuda_refuse_capture(stream) == CUDA_SUCCESS &&
-           sm_cu.StreamQuery(stream) == CUDA_SUCCESS;
-}
-
-// Unloading a module waits for all the context's work, so it is put off while we have some.
 void sm_cuda_program_free(sm_driver *driver, sm_program *program)
 {
-    sm_cuda_device *device = sm_cuda_device_of(driver);
-    device->retired_modules[device->retired_module_count++] = ((cuda_program *)program)->module;
-    free(program);
-
     sm_cuda_visit visit;
-    if (sm_cuda_enter(device, &visit) != CUDA_SUCCESS)
-        device->retired_module_count = 0; // they went with the context
-    else if (device->retired_module_count == SM_CUDA_RETIRED_MODULES ||
-             is_idle(device->streams[SM_LANE_WORK]))
-        sm_cuda_unload_retired(device);
+    if (sm_cuda_enter(sm_cuda_device_of(driver), &visit) == CUDA_SUCCESS)
+        sm_cu.ModuleUnload(((cuda_program *)program)->module);
     sm_cuda_leave(&visit);
+    free(program);
 }
 
 // ---- Launching ---------------------------------------------------------------------------------
+
+static const char *const operand_names[] = {
+    [SM_OPERAND_MEMORY] = "a span, which is a pointer",
+    [SM_OPERAND_IMAGE] = "an image, which is a handle",
+    [SM_OPERAND_VALUE] = "a value",
+};
 
 // The driver reads as many parameters, and as many bytes of each, as the kernel declares.
 static seam_status check_operands(const cuda_program *program, const sm_launch *launch)
@@ -212,23 +217,49 @@ static seam_status check_operands(const cuda_program *program, const sm_launch *
                        program->entry, program->parameter_count, launch->count);
     for (size_t i = 0; i < launch->count; i++) {
         const sm_operand *operand = &launch->operands[i];
-        bool is_value = operand->kind == SM_OPERAND_VALUE;
-        size_t size = is_value ? operand->size : sizeof(CUdeviceptr);
+        size_t size = operand->kind == SM_OPERAND_VALUE ? operand->size : sizeof(CUdeviceptr);
         if (size != program->parameter_sizes[i])
             return sm_fail(SEAM_ERROR_INVALID,
                            "argument %zu of kernel \"%s\" takes %zu bytes, but got %s of %zu. "
                            "Check the order and the types of the arguments.",
                            i, program->entry, program->parameter_sizes[i],
-                           is_value ? "a value" : "a span, which is a pointer", size);
+                           operand_names[operand->kind], size);
+    }
+    return SEAM_OK;
+}
+
+static seam_status check_local(const cuda_program *program, const sm_launch *launch, size_t limit)
+{
+    if (program->own_local_bytes + launch->local_bytes <= limit)
+        return SEAM_OK;
+    return sm_fail(SEAM_ERROR_LIMIT,
+                   "the seam_local argument of kernel \"%s\" takes %zu bytes of local memory, and "
+                   "the kernel's __shared__ variables take %zu. Together they are above this "
+                   "device's limit of %zu. Use smaller groups.",
+                   program->entry, launch->local_bytes, program->own_local_bytes, limit);
+}
+
+static seam_status check_cluster(const cuda_program *program, const sm_launch *launch)
+{
+    for (size_t axis = 0; axis < 3 && !launch->indirect.memory; axis++) {
+        size_t groups = launch->groups[axis], cluster = program->cluster[axis];
+        if (cluster > 1 && groups % cluster != 0)
+            return sm_fail(SEAM_ERROR_INVALID,
+                           "kernel \"%s\" has clusters of %zu groups along %c, but the grid has "
+                           "%zu. Round the grid up to whole clusters.",
+                           program->entry, cluster, "xyz"[axis], groups);
     }
     return SEAM_OK;
 }
 
 seam_status sm_cuda_launch_check(sm_driver *driver, const sm_launch *launch)
 {
-    (void)driver;
     const cuda_program *program = (const cuda_program *)launch->program;
-    return program->knows_parameters ? check_operands(program, launch) : SEAM_OK;
+    if (program->knows_parameters)
+        SM_TRY(check_operands(program, launch));
+    SM_TRY(check_local(program, launch, driver->facts.max_local_bytes));
+    SM_TRY(check_cluster(program, launch));
+    return sm_cuda_check_work_lane(sm_cuda_device_of(driver), "launch the kernel");
 }
 
 void sm_cuda_describe(const sm_launch *launch, sm_cuda_call *out)
@@ -258,7 +289,6 @@ void sm_cuda_describe(const sm_launch *launch, sm_cuda_call *out)
 
 seam_status sm_cuda_launch(sm_driver *driver, const sm_launch *launch)
 {
-    SM_TRY(sm_cuda_launch_check(driver, launch));
     sm_cuda_call call;
     sm_cuda_describe(launch, &call);
     const CUDA_KERNEL_NODE_PARAMS *node = &call.node;

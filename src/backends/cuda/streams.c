@@ -1,10 +1,9 @@
 // Orders the work lane against streams that belong to other libraries.
-#include "backends/cuda/exchange.h"
-
 #include "backends/cuda/device.h"
+
 #include "base/error.h"
 
-int32_t sm_cuda_ordinal(sm_driver *driver)
+static int32_t find_ordinal(sm_driver *driver)
 {
     CUdevice handle;
     for (int ordinal = 0; sm_cu.DeviceGet(&handle, ordinal) == CUDA_SUCCESS; ordinal++)
@@ -13,7 +12,7 @@ int32_t sm_cuda_ordinal(sm_driver *driver)
     return 0;
 }
 
-intptr_t sm_cuda_share_stream(sm_driver *driver)
+static intptr_t share(sm_driver *driver)
 {
     sm_cuda_device *device = sm_cuda_device_of(driver);
     device->caller_has_stream = true;
@@ -21,7 +20,7 @@ intptr_t sm_cuda_share_stream(sm_driver *driver)
 }
 
 // DLPack's numbers for the default streams are the driver's own handles for them.
-seam_status sm_cuda_lead_stream(sm_driver *driver, intptr_t stream)
+static seam_status lead(sm_driver *driver, intptr_t stream)
 {
     sm_fence *fence;
     SM_TRY(sm_cuda_signal(driver, SM_LANE_WORK, &fence));
@@ -52,7 +51,7 @@ static CUresult follow_by_event(const sm_cuda_device *device)
     return result;
 }
 
-seam_status sm_cuda_follow_streams(sm_driver *driver)
+static seam_status follow(sm_driver *driver)
 {
     sm_cuda_device *device = sm_cuda_device_of(driver);
     sm_cuda_visit visit;
@@ -62,3 +61,5 @@ seam_status sm_cuda_follow_streams(sm_driver *driver)
     sm_cuda_leave(&visit);
     return sm_cuda_status(result, "wait for the streams that may use a lent tensor");
 }
+
+const sm_stream_api sm_cuda_streams = {find_ordinal, share, lead, follow};
