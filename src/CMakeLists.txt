@@ -1,5 +1,5 @@
 # One set of objects makes both the shared and the static library.
-file(GLOB sources CONFIGURE_DEPENDS os/posix/*.c os/linux/*.c base/*.c backends/*.c backends/cpu/*.c transfer/*.c inspect/*.c core/*.c ops/*.c dlpack/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c os/posix/*.c os/linux/*.c base/*.c backends/*.c backends/cpu/*.c transfer/*.c inspect/*.c inspect/trace/*.c core/*.c ops/*.c dlpack/*.c)
 add_library(memseam_objects OBJECT ${sources})
 set_target_properties(memseam_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(memseam_objects PRIVATE . "${PROJECT_SOURCE_DIR}/include")

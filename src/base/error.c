@@ -1,7 +1,8 @@
 // Per-thread error messages, of any length so that a compiler's log fits.
 #include "base/error.h"
 
-#include <pthread.h>
+#include "os/thread.h"
+
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -13,8 +14,8 @@ static _Thread_local char short_message[768];
 static _Thread_local char *long_message;
 
 // The key exists only to free a thread's long message when the thread ends.
-static pthread_once_t key_once = PTHREAD_ONCE_INIT;
-static pthread_key_t key;
+static sm_once_flag key_once = SM_ONCE_INIT;
+static sm_thread_key key;
 static bool have_key;
 
 static void drop_long_message(void *message)
@@ -25,7 +26,7 @@ static void drop_long_message(void *message)
 
 static void create_key(void)
 {
-    have_key = pthread_key_create(&key, drop_long_message) == 0;
+    have_key = sm_thread_key_create(&key, drop_long_message);
 }
 
 void sm_error_set(const char *format, ...)
@@ -36,16 +37,15 @@ void sm_error_set(const char *format, ...)
     int length = vsnprintf(text, sizeof text, format, args);
     va_end(args);
 
-    char *whole = NULL;
-    if (length >= (int)sizeof text && pthread_once(&key_once, create_key) == 0 && have_key)
-        whole = malloc((size_t)length + 1);
+    sm_once(&key_once, create_key);
+    char *whole = length >= (int)sizeof text && have_key ? malloc((size_t)length + 1) : NULL;
     if (whole) {
         va_start(args, format);
         vsnprintf(whole, (size_t)length + 1, format, args);
         va_end(args);
     }
     if (whole || long_message)
-        pthread_setspecific(key, whole);
+        sm_thread_key_set(key, whole);
     free(long_message);
     long_message = whole;
     memcpy(short_message, text, strlen(text) + 1);

@@ -1,4 +1,5 @@
-// Finds the watched regions that overlap a range of addresses. Entries may overlap or be equal.
+// Finds the entries that overlap a range, in logarithmic time. Entries may overlap or be equal.
+// Each is a member of the struct that it stands for, so the tree needs no memory. It has no lock.
 #ifndef SM_BASE_INTERVAL_TREE_H
 #define SM_BASE_INTERVAL_TREE_H
 
@@ -12,11 +13,12 @@ typedef struct sm_interval {
 
 typedef void sm_interval_function(void *context, sm_interval *entry, sm_range common);
 
-// An index is its root, NULL when it is empty. These two return the new root.
+// A tree is its root, NULL when it is empty. These two return the new root.
 sm_interval *sm_interval_insert(sm_interval *root, sm_interval *entry);
 sm_interval *sm_interval_remove(sm_interval *root, sm_interval *entry);
 
-// Visits the entries that overlap `range`, in the order of their starts.
+// Visits the entries that overlap `range`, in the order of their starts. `common` is the part
+// that they share. `visit` must not insert or remove.
 void sm_interval_visit(sm_interval *root, sm_range range, sm_interval_function *visit,
                        void *context);
 

@@ -7,72 +7,72 @@
 
 static void *help(void *argument)
 {
-    sm_thread_pool *team = argument;
-    sm_mutex_lock(&team->lock);
-    while (!team->closing) {
-        if (team->places == 0) {
-            sm_condition_wait(&team->wake, &team->lock, SEAM_FOREVER);
+    sm_thread_pool *pool = argument;
+    sm_mutex_lock(&pool->lock);
+    while (!pool->closing) {
+        if (pool->places == 0) {
+            sm_condition_wait(&pool->wake, &pool->lock, SEAM_FOREVER);
             continue;
         }
-        team->working++;
+        pool->working++;
         // Each helper wakes the next two, so the leader pays for one wake-up only.
-        if (--team->places > 0)
-            sm_condition_signal(&team->wake);
-        if (team->places > 1)
-            sm_condition_signal(&team->wake);
-        void (*job)(void *) = team->job;
-        void *context = team->context;
-        sm_mutex_unlock(&team->lock);
+        if (--pool->places > 0)
+            sm_condition_signal(&pool->wake);
+        if (pool->places > 1)
+            sm_condition_signal(&pool->wake);
+        void (*job)(void *) = pool->job;
+        void *context = pool->context;
+        sm_mutex_unlock(&pool->lock);
         job(context);
-        sm_mutex_lock(&team->lock);
-        if (--team->working == 0)
-            sm_condition_signal(&team->idle);
+        sm_mutex_lock(&pool->lock);
+        if (--pool->working == 0)
+            sm_condition_signal(&pool->idle);
     }
-    sm_mutex_unlock(&team->lock);
+    sm_mutex_unlock(&pool->lock);
     return NULL;
 }
 
-void sm_thread_pool_init(sm_thread_pool *team)
+void sm_thread_pool_init(sm_thread_pool *pool)
 {
-    *team = (sm_thread_pool){0};
-    sm_mutex_init(&team->lock);
-    sm_condition_init(&team->wake);
-    sm_condition_init(&team->idle);
+    *pool = (sm_thread_pool){0};
+    sm_mutex_init(&pool->lock);
+    sm_condition_init(&pool->wake);
+    sm_condition_init(&pool->idle);
 }
 
-void sm_thread_pool_destroy(sm_thread_pool *team)
+void sm_thread_pool_destroy(sm_thread_pool *pool)
 {
-    sm_mutex_lock(&team->lock);
-    team->closing = true;
-    sm_condition_broadcast(&team->wake);
-    sm_mutex_unlock(&team->lock);
-    for (size_t i = 0; i < team->size; i++)
-        sm_thread_join(team->threads[i]);
-    sm_condition_destroy(&team->idle);
-    sm_condition_destroy(&team->wake);
-    sm_mutex_destroy(&team->lock);
+    sm_mutex_lock(&pool->lock);
+    pool->closing = true;
+    sm_condition_broadcast(&pool->wake);
+    sm_mutex_unlock(&pool->lock);
+    for (size_t i = 0; i < pool->size; i++)
+        sm_thread_join(pool->threads[i]);
+    sm_condition_destroy(&pool->idle);
+    sm_condition_destroy(&pool->wake);
+    sm_mutex_destroy(&pool->lock);
 }
 
-void sm_thread_pool_begin(sm_thread_pool *team, size_t helpers, void (*job)(void *), void *context)
+void sm_thread_pool_begin(sm_thread_pool *pool, size_t helpers, void (*job)(void *), void *context)
 {
     helpers = SM_MIN(helpers, SM_THREAD_POOL_LIMIT);
     if (helpers == 0)
         return;
-    while (team->size < helpers && sm_thread_start(&team->threads[team->size], help, team))
-        team->size++;
-    sm_mutex_lock(&team->lock);
-    team->job = job;
-    team->context = context;
-    team->places = helpers;
-    sm_mutex_unlock(&team->lock);
-    sm_condition_signal(&team->wake);
+    while (pool->size < helpers && sm_thread_start(&pool->threads[pool->size], help, pool))
+        pool->size++;
+    sm_mutex_lock(&pool->lock);
+    pool->job = job;
+    pool->context = context;
+    pool->places = helpers;
+    sm_mutex_unlock(&pool->lock);
+    sm_condition_signal(&pool->wake);
 }
 
-void sm_thread_pool_end(sm_thread_pool *team)
+void sm_thread_pool_end(sm_thread_pool *pool)
 {
-    sm_mutex_lock(&team->lock);
-    team->places = 0;
-    while (team->working > 0)
-        sm_condition_wait(&team->idle, &team->lock, SEAM_FOREVER);
-    sm_mutex_unlock(&team->lock);
+    sm_mutex_lock(&pool->lock);
+    pool->places = 0;
+    while (pool->working > 0)
+        sm_condition_wait(&pool->idle, &pool->lock, SEAM_FOREVER);
+    sm_mutex_unlock(&pool->lock);
 }

@@ -5,8 +5,8 @@
 // Only the whole pages inside a region are watched. Ranges are addresses, except in the interface.
 #include "base/tracker.h"
 
+#include "base/environment.h"
 #include "base/interval_tree.h"
-#include "base/library.h"
 #include "base/numbers.h"
 #include "base/tracker_zone.h"
 #include "os/pages.h"
@@ -14,8 +14,6 @@
 #include "os/write_watch.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 // A region may split its mapping in three, and once a process has 65,530 mappings its own mmap and
 // malloc begin to fail.
@@ -34,9 +32,9 @@ struct sm_region {
 static struct {
     unsigned epoch; // counts the times it was started: once in each process
     unsigned generation;
-    pid_t pid;
+    long pid;
     const char *problem;
-    sm_os os;
+    sm_write_watch watch;
     sm_interval *index;
     size_t indexed;
 } tracker;
@@ -46,7 +44,7 @@ static struct {
 static bool enter(void)
 {
     sm_process_enter(SM_LOCK_TRACKER);
-    return tracker.generation == sm_process_generation() && tracker.pid == getpid();
+    return tracker.generation == sm_process_generation() && tracker.pid == sm_process_id();
 }
 
 static void leave(void)
@@ -63,14 +61,14 @@ static bool enter_for(const sm_region *region)
 // A child does not close what it inherited, as it may have reused the numbers by now.
 static void start(void)
 {
-    const char *setting = sm_environment("MEMSEAM_TRACKING");
-    bool off = setting && strcmp(setting, "0") == 0;
+    bool off = sm_environment_is_off("MEMSEAM_TRACKING");
     tracker.epoch++;
     tracker.generation = sm_process_generation();
-    tracker.pid = getpid();
+    tracker.pid = sm_process_id();
     tracker.index = NULL;
     tracker.indexed = 0;
-    tracker.problem = off ? "MEMSEAM_TRACKING=0 turns write tracking off" : sm_os_open(&tracker.os);
+    tracker.problem =
+        off ? "MEMSEAM_TRACKING=0 turns write tracking off" : sm_write_watch_open(&tracker.watch);
 }
 
 const char *sm_tracker_problem(void)
@@ -157,24 +155,36 @@ static void announce(void *except, sm_range bytes)
     sm_interval_visit(tracker.index, bytes, note_written, except);
 }
 
+static void announce_pages(void *context, sm_page_run pages)
+{
+    (void)context;
+    announce(NULL, (sm_range){pages.begin, pages.end});
+}
+
+static sm_page_run as_run(sm_range pages)
+{
+    return (sm_page_run){pages.begin, pages.end};
+}
+
 // A scan fails where a new mapping has taken the place of the one that was enrolled.
 static bool scan(sm_range pages)
 {
-    if (sm_os_scan(&tracker.os, pages, announce, NULL))
+    if (sm_write_watch_scan(&tracker.watch, as_run(pages), announce_pages, NULL))
         return true;
     announce(NULL, pages);
-    return !sm_os_enrol(&tracker.os, pages) && sm_os_scan(&tracker.os, pages, announce, NULL);
+    return !sm_write_watch_enrol(&tracker.watch, as_run(pages)) &&
+           sm_write_watch_scan(&tracker.watch, as_run(pages), announce_pages, NULL);
 }
 
 static bool arm(sm_range pages)
 {
-    sm_os_set_armed(&tracker.os, pages, true);
+    sm_write_watch_set_armed(&tracker.watch, as_run(pages), true);
     return true;
 }
 
 static bool disarm(sm_range pages)
 {
-    sm_os_set_armed(&tracker.os, pages, false);
+    sm_write_watch_set_armed(&tracker.watch, as_run(pages), false);
     return true;
 }
 
@@ -294,7 +304,7 @@ static const char *admit(sm_region *region)
         return tracker.problem;
     if (tracker.indexed == MOST_REGIONS)
         return "10,000 buffers are tracked already, and more could use up the process's mappings";
-    const char *problem = sm_os_enrol(&tracker.os, region->entry.range);
+    const char *problem = sm_write_watch_enrol(&tracker.watch, as_run(region->entry.range));
     if (!problem) {
         tracker.index = sm_interval_insert(tracker.index, &region->entry);
         tracker.indexed++;
@@ -329,7 +339,7 @@ static void withdraw_before(void *context, sm_interval *other, sm_range kept)
     (void)other;
     sm_range *left = context;
     if (left->begin < kept.begin)
-        sm_os_withdraw(&tracker.os, (sm_range){left->begin, kept.begin});
+        sm_write_watch_withdraw(&tracker.watch, (sm_page_run){left->begin, kept.begin});
     left->begin = SM_MAX(left->begin, kept.end);
 }
 
@@ -343,7 +353,7 @@ void sm_tracker_unwatch(sm_region *region)
         tracker.indexed--;
         sm_interval_visit(tracker.index, left, withdraw_before, &left);
         if (sm_range_size(left) > 0)
-            sm_os_withdraw(&tracker.os, left);
+            sm_write_watch_withdraw(&tracker.watch, as_run(left));
     }
     leave();
     sm_ranges_free(&region->pending);

@@ -2,6 +2,8 @@
 // the page cache in place, and a discrete one streams from it with no second copy in RAM.
 #include "core/create.h"
 
+#include "os/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -16,14 +18,15 @@ static seam_status map(seam_device *device, int fd, const char *name, uint64_t o
     if (source->size == 0)
         return SEAM_OK;
     const sm_sharing *sharing = &device->driver->facts.sharing;
-    seam_status status = sm_pages_map(
-        fd, offset, source->size, sharing->import == SM_IMPORT_PAGES ? sharing->granule : 1,
-        !sm_flags_read_only(source->flags), &source->pages, &source->data);
-    if (status != SEAM_OK)
-        sm_error_set("%s cannot be mapped for %s (%s).", name,
-                     sm_flags_read_only(source->flags) ? "reading" : "reading and writing",
-                     seam_last_error());
-    return status;
+    int code = sm_pages_map(fd, offset, source->size,
+                            sharing->import == SM_IMPORT_PAGES ? sharing->granule : 1,
+                            !sm_flags_read_only(source->flags), &source->pages, &source->data);
+    if (code == 0)
+        return SEAM_OK;
+    return sm_fail(sm_os_error_is_memory(code) ? SEAM_ERROR_NO_MEMORY : SEAM_ERROR_FILE,
+                   "%s cannot be mapped for %s (%s).", name,
+                   sm_flags_read_only(source->flags) ? "reading" : "reading and writing",
+                   sm_os_error_text(code));
 }
 
 static const char *what_it_is(mode_t mode)

@@ -46,7 +46,7 @@ void sm_probe_sharing(sm_engine *engine)
     size_t page = sm_page_size();
     sm_pages pages;
     sharing->copies = true;
-    if (sm_pages_alloc(4 * page, page, &pages) != SEAM_OK)
+    if (!sm_pages_alloc(4 * page, page, &pages))
         return;
     sharing->copies = !shares(engine, pages.data, 2 * page);
     // Some drivers share whole pages only, and silently copy the rest.

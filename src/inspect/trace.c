@@ -8,7 +8,7 @@
 #include "base/numbers.h"
 #include "inspect/log.h"
 #include "inspect/text.h"
-#include "inspect/trace_file.h"
+#include "inspect/trace/file.h"
 #include "os/clock.h"
 
 #include <inttypes.h>

@@ -1,11 +1,19 @@
-// Host memory in whole pages: anonymous, or mapped from a file.
+// Host memory: aligned blocks, and whole pages that are anonymous or mapped from a file.
 #ifndef SM_OS_PAGES_H
 #define SM_OS_PAGES_H
 
-#include <memseam/memseam.h>
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 size_t sm_page_size(void);
+
+uint64_t sm_physical_memory(void);
+
+// From the heap. `alignment` is a power of two, and at least a pointer's size. NULL if none is
+// left.
+void *sm_aligned_alloc(size_t size, size_t alignment);
+void sm_aligned_free(void *data);
 
 // A mapping that we own. A zeroed struct is none.
 typedef struct sm_pages {
@@ -15,17 +23,23 @@ typedef struct sm_pages {
 
 // Zero-filled private memory whose address and size are multiples of `alignment`, a power of two,
 // and of the page size. Nothing is resident until it is touched. Large blocks ask for huge pages.
-seam_status sm_pages_alloc(size_t size, size_t alignment, sm_pages *out);
+bool sm_pages_alloc(size_t size, size_t alignment, sm_pages *out);
 
 // Maps `size` bytes of `fd` from `offset`, and gives the address of the first in `*data`. The
-// mapping is padded with readable pages to multiples of `alignment`.
-seam_status sm_pages_map(int fd, uint64_t offset, size_t size, size_t alignment, bool writable,
-                         sm_pages *out, unsigned char **data);
+// mapping is padded with readable pages to multiples of `alignment`. Returns 0 or the system's
+// error code.
+int sm_pages_map(int fd, uint64_t offset, size_t size, size_t alignment, bool writable,
+                 sm_pages *out, unsigned char **data);
 
 void sm_pages_free(sm_pages *pages);
 
 // Whether these bytes are all private anonymous memory, and writable too if that is asked. False
-// where the system does not tell. It reads the list of all mappings, so it is slow.
+// where the system does not tell. Before Linux 6.11 it reads the list of all mappings.
 bool sm_pages_are_anonymous(const void *data, size_t size, bool writable);
+
+// Whether some of these bytes lie in a private, writable mapping of a file, whose pages locking
+// would copy. False where the system does not tell. Before Linux 6.11 it reads the list of all
+// mappings, but only if it finds pages of a file or of shared memory here.
+bool sm_pages_are_private_file(const void *data, size_t size);
 
 #endif

@@ -1,4 +1,4 @@
-// State that belongs to the whole process: its locks, and whether it has forked.
+// State that belongs to the whole process: its locks, its environment, and whether it has forked.
 #ifndef SM_OS_PROCESS_H
 #define SM_OS_PROCESS_H
 
@@ -23,5 +23,10 @@ unsigned sm_process_generation(void);
 
 // The same value, for those who have had one from that function.
 extern unsigned sm_generation;
+
+long sm_process_id(void);
+
+// An environment variable just as it stands. NULL if it is unset or the process is privileged.
+const char *sm_process_variable(const char *name);
 
 #endif

@@ -12,7 +12,7 @@
 
 typedef pthread_t sm_thread;
 
-// The cores that this process may use: its affinity mask, cut down to its cgroup's CPU quota.
+// The cores that this process may use: its affinity mask, cut down to its cgroups' CPU quota.
 size_t sm_usable_cores(void);
 
 // Starts a thread that takes none of the host program's asynchronous signals.
@@ -39,6 +39,12 @@ static inline uintptr_t sm_thread_mark(void)
     return (uintptr_t)pthread_self();
 #endif
 }
+
+// A pointer for each thread. `destroy` gets it, unless it is NULL, when the thread ends.
+typedef pthread_key_t sm_thread_key;
+
+#define sm_thread_key_create(key, destroy) (pthread_key_create(key, destroy) == 0)
+#define sm_thread_key_set pthread_setspecific
 
 // ---- Locks -------------------------------------------------------------------------------------
 

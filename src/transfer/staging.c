@@ -23,7 +23,8 @@ static void move_to_end(sm_staging *staging, size_t index)
 
 static seam_status import_block(sm_driver *driver, sm_pages *pages, sm_memory **out)
 {
-    SM_TRY(sm_pages_alloc(SM_STAGING_BLOCK, SM_STAGING_BLOCK, pages));
+    if (!sm_pages_alloc(SM_STAGING_BLOCK, SM_STAGING_BLOCK, pages))
+        return sm_fail_memory("the pages");
     return driver->api->memory_import(driver, SM_MEMORY_PINNED, pages->data, pages->size, false,
                                       out);
 }

@@ -286,9 +286,8 @@ TEST(survives_a_new_mapping)
 
 TEST(refuses_shared_and_file_mappings)
 {
-    sm_os os;
-    assert_null(sm_os_open(&os));
-    os.answers_queries = false; // as before Linux 6.11
+    sm_write_watch watch;
+    assert_null(sm_write_watch_open(&watch));
     FILE *file = tmpfile();
     assert_int_equal(ftruncate(fileno(file), (off_t)page), 0);
     const int kinds[] = {MAP_SHARED | MAP_ANONYMOUS, MAP_SHARED, MAP_PRIVATE};
@@ -299,8 +298,9 @@ TEST(refuses_shared_and_file_mappings)
         assert_null(sm_tracker_watch(block, 3 * page, &problem));
         assert_non_null(strstr(problem, "private anonymous"));
         size_t start = (uintptr_t)block;
-        assert_ptr_equal(sm_os_enrol(&os, (sm_range){start, start + 3 * page}), problem);
-        assert_null(sm_os_enrol(&os, (sm_range){start, start + page}));
+        assert_ptr_equal(sm_write_watch_enrol(&watch, (sm_page_run){start, start + 3 * page}),
+                         problem);
+        assert_null(sm_write_watch_enrol(&watch, (sm_page_run){start, start + page}));
         assert_null(sm_tracker_watch(block, page, &problem));
         assert_non_null(strstr(problem, "another userfaultfd"));
         munmap(block, 3 * page);
@@ -308,34 +308,34 @@ TEST(refuses_shared_and_file_mappings)
     fclose(file);
 }
 
-static void add_size(void *total, sm_range pages)
+static void add_size(void *total, sm_page_run pages)
 {
-    *(size_t *)total += sm_range_size(pages);
+    *(size_t *)total += pages.end - pages.begin;
 }
 
-static size_t scan_bytes(const sm_os *os, sm_range pages)
+static size_t scan_bytes(const sm_write_watch *watch, sm_page_run pages)
 {
     size_t total = 0;
-    assert_true(sm_os_scan(os, pages, add_size, &total));
+    assert_true(sm_write_watch_scan(watch, pages, add_size, &total));
     return total;
 }
 
 // With the scan that this kernel needs, and with the one for kernels that hide holes.
 TEST(sees_discarded_pages)
 {
-    sm_os os;
-    assert_null(sm_os_open(&os));
-    for (int round = 0; round < 2; round++, os.hides_holes = true) {
+    sm_write_watch watch;
+    assert_null(sm_write_watch_open(&watch));
+    for (int round = 0; round < 2; round++, watch.hides_holes = true) {
         sm_pages block;
-        assert_int_equal(sm_pages_alloc(8 * SM_MIB, 2 * SM_MIB, &block), SEAM_OK);
+        assert_true(sm_pages_alloc(8 * SM_MIB, 2 * SM_MIB, &block));
         memset(block.data, 1, 6 * SM_MIB);
-        sm_range pages = {(uintptr_t)block.data, (uintptr_t)block.data + block.size};
-        assert_null(sm_os_enrol(&os, pages));
-        assert_int_equal(scan_bytes(&os, pages), block.size);
+        sm_page_run pages = {(uintptr_t)block.data, (uintptr_t)block.data + block.size};
+        assert_null(sm_write_watch_enrol(&watch, pages));
+        assert_int_equal(scan_bytes(&watch, pages), block.size);
         assert_int_equal(madvise(block.data + page, page, MADV_DONTNEED), 0);
         assert_int_equal(madvise(block.data + 2 * SM_MIB, 2 * SM_MIB, MADV_DONTNEED), 0);
-        assert_int_equal(scan_bytes(&os, pages), 2 * SM_MIB + page);
-        assert_int_equal(scan_bytes(&os, pages), 0);
+        assert_int_equal(scan_bytes(&watch, pages), 2 * SM_MIB + page);
+        assert_int_equal(scan_bytes(&watch, pages), 0);
         sm_pages_free(&block);
     }
 }

@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define MEMORY_ALIGNMENT 256
 
@@ -18,7 +17,7 @@ extern const sm_backend sm_cpu_backend;
 typedef struct cpu_driver {
     sm_driver base;
     sm_cpu_lane lanes[SM_LANE_COUNT];
-    sm_thread_pool team;
+    sm_thread_pool thread_pool;
     size_t threads;
 } cpu_driver;
 
@@ -62,7 +61,7 @@ static seam_status open_device(size_t index, sm_driver **out)
     cpu_driver *driver = malloc(sizeof *driver);
     if (!driver)
         return sm_fail_memory("a device");
-    uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * sm_page_size();
+    uint64_t memory = sm_physical_memory();
     size_t largest = (size_t)SM_MIN(memory, PTRDIFF_MAX);
     driver->base.api = &sm_cpu_backend;
     driver->base.facts = (sm_facts){
@@ -95,7 +94,7 @@ static seam_status open_device(size_t index, sm_driver **out)
     };
     for (int lane = 0; lane < SM_LANE_COUNT; lane++)
         sm_cpu_lane_init(&driver->lanes[lane]);
-    sm_thread_pool_init(&driver->team);
+    sm_thread_pool_init(&driver->thread_pool);
     driver->threads = sm_usable_cores();
     *out = &driver->base;
     return SEAM_OK;
@@ -106,7 +105,7 @@ static void close_device(sm_driver *base)
     cpu_driver *driver = (cpu_driver *)base;
     for (int lane = 0; lane < SM_LANE_COUNT; lane++)
         sm_cpu_lane_destroy(&driver->lanes[lane]);
-    sm_thread_pool_destroy(&driver->team);
+    sm_thread_pool_destroy(&driver->thread_pool);
     free(driver);
 }
 
@@ -137,14 +136,14 @@ static seam_status memory_import_handle(sm_driver *driver, const sm_handle *hand
 static seam_status memory_alloc(sm_driver *driver, sm_memory_kind kind, size_t size,
                                 sm_memory **out)
 {
-    void *bytes;
-    if (posix_memalign(&bytes, MEMORY_ALIGNMENT, size) != 0)
+    void *bytes = sm_aligned_alloc(size, MEMORY_ALIGNMENT);
+    if (!bytes)
         return sm_fail(SEAM_ERROR_NO_MEMORY, "no host memory is left for %zu bytes.", size);
     seam_status status = memory_import(driver, kind, bytes, size, false, out);
     if (status == SEAM_OK)
         ((cpu_memory *)*out)->owned = true;
     else
-        free(bytes);
+        sm_aligned_free(bytes);
     return status;
 }
 
@@ -153,7 +152,7 @@ static void memory_free(sm_driver *driver, sm_memory *base)
     (void)driver;
     cpu_memory *memory = (cpu_memory *)base;
     if (memory->owned)
-        free(memory->base.bytes);
+        sm_aligned_free(memory->base.bytes);
     free(memory);
 }
 
@@ -208,7 +207,7 @@ static seam_status push(sm_driver *driver, sm_lane lane, plain_command contents)
 static seam_status launch(sm_driver *base, const sm_launch *launch)
 {
     cpu_driver *driver = (cpu_driver *)base;
-    sm_cpu_command *command = sm_cpu_launch_command(launch, &driver->team, driver->threads);
+    sm_cpu_command *command = sm_cpu_launch_command(launch, &driver->thread_pool, driver->threads);
     if (!command)
         return sm_fail_memory("a command");
     return sm_cpu_lane_push(&driver->lanes[SM_LANE_WORK], command);

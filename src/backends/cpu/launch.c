@@ -16,7 +16,7 @@
 typedef struct launch_command {
     sm_cpu_command base;
     seam_cpu_kernel function;
-    sm_thread_pool *team;
+    sm_thread_pool *thread_pool;
     size_t threads;
     size_t group[3], groups[3];
     const uint32_t *indirect; // where `groups` will be, or NULL
@@ -72,13 +72,14 @@ static void run_launch(sm_cpu_command *base)
             return;
     }
     cut(command);
-    sm_thread_pool_begin(command->team, SM_MIN(command->threads, command->boxes) - 1, run_boxes,
-                         command);
+    sm_thread_pool_begin(command->thread_pool, SM_MIN(command->threads, command->boxes) - 1,
+                         run_boxes, command);
     run_boxes(command);
-    sm_thread_pool_end(command->team);
+    sm_thread_pool_end(command->thread_pool);
 }
 
-sm_cpu_command *sm_cpu_launch_command(const sm_launch *launch, sm_thread_pool *team, size_t threads)
+sm_cpu_command *sm_cpu_launch_command(const sm_launch *launch, sm_thread_pool *thread_pool,
+                                      size_t threads)
 {
     size_t values_at =
         sm_round_up(sizeof(launch_command) + launch->count * sizeof(void *), VALUE_ALIGNMENT);
@@ -92,7 +93,7 @@ sm_cpu_command *sm_cpu_launch_command(const sm_launch *launch, sm_thread_pool *t
 
     command->base.run = run_launch;
     command->function = ((const sm_cpu_program *)launch->program)->function;
-    command->team = team;
+    command->thread_pool = thread_pool;
     command->threads = threads;
     for (int axis = 0; axis < 3; axis++) {
         command->group[axis] = launch->group[axis];

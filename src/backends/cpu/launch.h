@@ -1,4 +1,4 @@
-// Running a C kernel over a grid, on a team of threads.
+// Running a C kernel over a grid, on a pool of threads.
 #ifndef SM_BACKENDS_CPU_LAUNCH_H
 #define SM_BACKENDS_CPU_LAUNCH_H
 
@@ -24,7 +24,7 @@ static inline unsigned char *sm_cpu_address(sm_place place)
 }
 
 // A command that holds its own copy of the launch. NULL if there is no memory.
-sm_cpu_command *sm_cpu_launch_command(const sm_launch *launch, sm_thread_pool *team,
+sm_cpu_command *sm_cpu_launch_command(const sm_launch *launch, sm_thread_pool *thread_pool,
                                       size_t threads);
 
 #endif

@@ -91,7 +91,8 @@ seam_status sm_cl_learn_arm_import(sm_cl_driver *cl)
         return SEAM_OK;
 
     sm_pages page;
-    SM_TRY(sm_pages_alloc(1, 1, &page));
+    if (!sm_pages_alloc(1, 1, &page))
+        return sm_fail_memory("the pages");
     sm_cl_memory trial = borrow(SM_MEMORY_SHARED, page.data, page.size, false);
     if (import_arm(cl, &trial, NULL, page.data) == SEAM_OK) {
         cl->arm.sub_buffers = takes_sub_buffers(trial.buffer);
@@ -115,7 +116,7 @@ static bool is_filled_with(const sm_pages *pages, unsigned char byte)
 static bool pinning_leaves_bytes_alone(sm_cl_driver *cl)
 {
     sm_pages pages;
-    if (sm_pages_alloc(SM_MIB, 1, &pages) != SEAM_OK)
+    if (!sm_pages_alloc(SM_MIB, 1, &pages))
         return false;
     sm_cl_memory trial = borrow(SM_MEMORY_PINNED, pages.data, pages.size, false);
     bool safe = use_host_ptr(cl, &trial, 0, pages.data) == SEAM_OK;

@@ -1,7 +1,6 @@
 // Monotonic time and timed waits.
 #include "os/clock.h"
 
-#include "base/numbers.h"
 #include "os/thread.h"
 
 #include <memseam/memseam.h>
@@ -10,6 +9,11 @@
 
 #define SECOND UINT64_C(1000000000)
 #define MILLISECOND UINT64_C(1000000)
+
+static uint64_t shorter(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
 
 static uint64_t read_clock(clockid_t clock)
 {
@@ -55,8 +59,8 @@ bool sm_poll_pause(uint64_t start, uint64_t deadline)
         sched_yield();
         return true;
     }
-    uint64_t pause = SM_MIN((now - start) / 16, MILLISECOND);
-    struct timespec time = to_timespec(SM_MIN(pause, deadline - now));
+    uint64_t pause = shorter((now - start) / 16, MILLISECOND);
+    struct timespec time = to_timespec(shorter(pause, deadline - now));
     nanosleep(&time, NULL);
     return true;
 }
@@ -72,7 +76,7 @@ bool sm_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64
         return true;
     }
     // macOS times conditions by the wall clock only. Short steps bound the harm of its jumps.
-    struct timespec until = to_timespec(read_clock(CLOCK_REALTIME) + SM_MIN(left, SECOND / 10));
+    struct timespec until = to_timespec(read_clock(CLOCK_REALTIME) + shorter(left, SECOND / 10));
     pthread_cond_timedwait(condition, mutex, &until);
     return true;
 }

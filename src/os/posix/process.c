@@ -1,7 +1,9 @@
-// The process-wide locks and the fork handlers that keep them usable.
+// The process-wide locks, the fork handlers that keep them usable, and the environment.
 #include "os/process.h"
 
 #include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_mutex_t locks[SM_LOCK_COUNT];
@@ -47,4 +49,18 @@ unsigned sm_process_generation(void)
 {
     pthread_once(&once, set_up);
     return sm_generation;
+}
+
+long sm_process_id(void)
+{
+    return getpid();
+}
+
+const char *sm_process_variable(const char *name)
+{
+#ifdef __GLIBC__
+    return secure_getenv(name);
+#else
+    return getuid() == geteuid() && getgid() == getegid() ? getenv(name) : NULL;
+#endif
 }

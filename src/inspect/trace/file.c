@@ -1,18 +1,17 @@
 // Buffers events, and writes each lot over the brackets that closed the last.
-#include "inspect/trace_file.h"
+#include "inspect/trace/file.h"
 
 #include "base/numbers.h"
 #include "inspect/log.h"
 #include "inspect/text.h"
 #include "os/clock.h"
+#include "os/file.h"
 #include "os/process.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #define HEAD "{\"displayTimeUnit\":\"ns\",\"traceEvents\":["
 #define TAIL "\n]}\n"
@@ -24,32 +23,20 @@ static struct {
     unsigned generation;
     bool is_open, has_events;
     int fd;
-    off_t written; // before the tail
+    uint64_t written; // before the tail
     uint64_t written_at;
     size_t length;
     char pending[64 * SM_KIB];
 } file;
 
-static void give_up(const char *action)
+static void give_up(const char *action, int code)
 {
     sm_log(SEAM_LOG_PROBLEM,
            "trace: cannot %s \"%s\": %s. Set MEMSEAM_TRACE to a file that can be written.", action,
-           sm_text_line(file.path).text, strerror(errno));
+           sm_text_line(file.path).text, sm_os_error_text(code));
     if (file.is_open)
-        close(file.fd);
+        sm_file_close(file.fd);
     file.is_open = false;
-}
-
-static bool write_at(const char *bytes, size_t size, off_t offset)
-{
-    while (size > 0) {
-        ssize_t count = pwrite(file.fd, bytes, size, offset);
-        if (count <= 0 && errno != EINTR)
-            return false;
-        count = SM_MAX(count, 0);
-        bytes += count, size -= (size_t)count, offset += count;
-    }
-    return true;
 }
 
 static void write_out(void)
@@ -57,14 +44,13 @@ static void write_out(void)
     if (!file.is_open || file.generation != sm_process_generation() || file.length == 0)
         return;
     memcpy(file.pending + file.length, TAIL, sizeof TAIL);
-    if (write_at(file.pending, file.length + strlen(TAIL), file.written)) {
-        file.written += (off_t)file.length;
+    int code = sm_file_write(file.fd, file.pending, file.length + strlen(TAIL), file.written);
+    if (code == 0) {
+        file.written += file.length;
     } else {
-        int cause = errno;
-        if (file.written > 0 && ftruncate(file.fd, file.written) == 0)
-            write_at(TAIL, strlen(TAIL), file.written);
-        errno = cause;
-        give_up("write");
+        if (file.written > 0 && sm_file_truncate(file.fd, file.written) == 0)
+            sm_file_write(file.fd, TAIL, strlen(TAIL), file.written);
+        give_up("write", code);
     }
     file.length = 0;
     file.written_at = sm_now_ns();
@@ -74,7 +60,7 @@ static void expand(const char *path, char *out, size_t size)
 {
     const char *mark = strstr(path, "%p");
     if (mark)
-        snprintf(out, size, "%.*s%ld%s", (int)(mark - path), path, (long)getpid(), mark + 2);
+        snprintf(out, size, "%.*s%ld%s", (int)(mark - path), path, sm_process_id(), mark + 2);
     else
         snprintf(out, size, "%s", path);
 }
@@ -82,33 +68,33 @@ static void expand(const char *path, char *out, size_t size)
 // Programs pass the variable on to those that they start, and two writers would garble one file.
 static void claim(void)
 {
-    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    if (fcntl(file.fd, F_SETLK, &whole) != 0 && (errno == EAGAIN || errno == EACCES)) {
+    if (!sm_file_claim(file.fd)) {
         sm_log(SEAM_LOG_PROBLEM,
                "trace: another process is writing \"%s\", so this one is left out. Put %%p in "
                "MEMSEAM_TRACE to give each its own file.",
                sm_text_line(file.path).text);
-        close(file.fd);
+        sm_file_close(file.fd);
         file.is_open = false;
-    } else if (ftruncate(file.fd, 0) != 0 && errno != EINVAL) { // /dev/null has no length
-        give_up("create");
+        return;
     }
+    int code = sm_file_truncate(file.fd, 0);
+    if (code != 0)
+        give_up("create", code);
 }
 
 static void start(const char *path)
 {
     write_out();
     if (file.is_open)
-        close(file.fd);
+        sm_file_close(file.fd);
     snprintf(file.path, sizeof file.path, "%s", path);
     file.generation = sm_process_generation();
-    // A pipe with no reader must not hold the program up.
-    file.fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
-    file.is_open = file.fd >= 0;
+    int code = sm_file_create(path, &file.fd);
+    file.is_open = code == 0;
     if (file.is_open)
         claim();
     else
-        give_up("create");
+        give_up("create", code);
     file.has_events = false;
     file.written = 0;
     file.length = (size_t)snprintf(file.pending, sizeof file.pending, HEAD);
