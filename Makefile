@@ -53,9 +53,9 @@ fuzz: test-packages ## Runs each fuzz target for FUZZ_SECONDS; TARGETS="spirv te
 sanitize-threads: test-packages ## The model test and the threaded cases, under ThreadSanitizer
 	$(call configure,$(BUILD)-threads,-DMEMSEAM_BUILD_TESTS=ON -DMEMSEAM_BUILD_EXAMPLES=OFF \
 	    -DMEMSEAM_BUILD_TOOLS=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DMEMSEAM_SANITIZE=thread)
-	$(call compile,$(BUILD)-threads) --target conformance_plain
+	$(call compile,$(BUILD)-threads) --target conformance
 	TSAN_OPTIONS=halt_on_error=1 $(shell setarch -R true 2>/dev/null && echo setarch -R) \
-	    "$(BUILD)-threads/conformance/conformance_plain" --device cpu --operations 40000 \
+	    "$(BUILD)-threads/tests/conformance/conformance" --device cpu --operations 40000 \
 	    model/eight_threads threads/ tickets/ two_devices/
 
 soak: test-packages ## 10 million random operations, shared among the devices; see conformance/model

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: packages.sh [--list] GROUP...
 #
-# Installs the packages of those groups in tests/packages that this machine lacks. Where it may
+# Installs the packages of those groups in packages.txt that this machine lacks. Where it may
 # not, it names them and succeeds, since they may be present under another name. --list only prints
 # the missing ones.
 set -eu
@@ -38,7 +38,7 @@ while read -r group package formula command; do
     if [ "$package" != - ] && ! have "$command" && ! installed "$package"; then
         missing="$missing $package"
     fi
-done <"$(dirname "$0")/../tests/packages"
+done <"$(dirname "$0")/packages.txt"
 
 if [ -z "$missing" ]; then
     exit 0

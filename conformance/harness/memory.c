@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static void *heap(size_t size)
+void *heap(size_t size)
 {
     void *data = malloc(size ? size : 1);
     CHECK(data);

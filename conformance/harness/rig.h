@@ -74,6 +74,8 @@ void measure_speed(void);
 
 // ---- Memory (memory.c) -------------------------------------------------------------------------
 
+// Uninitialised, from malloc.
+void *heap(size_t size);
 // Zero-filled and page-aligned, between two pages that fault when touched.
 unsigned char *guarded_pages(size_t size);
 // Host copies of `count` words that start at `first` and rise by `step`, and of bytes i mod 251.

@@ -3,15 +3,36 @@
 
 #include <stdio.h>
 
-extern const topic stale_topic, lifetime_topic, addresses_topic, files_topic, bad_input_topic,
-    placement_topic, movement_topic, arguments_topic, tickets_topic, two_devices_topic,
-    scopes_topic, threads_topic, fork_topic, large_topic, model_topic;
+// clang-format off
+#define TOPICS(X) \
+    X(placement) \
+    X(stale) \
+    X(lifetime) \
+    X(addresses) \
+    X(files) \
+    X(bad_input) \
+    X(movement) \
+    X(arguments) \
+    X(kernel_memory) \
+    X(tickets) \
+    X(two_devices) \
+    X(scopes) \
+    X(layouts) \
+    X(images) \
+    X(indirect) \
+    X(sort) \
+    X(replay) \
+    X(pool) \
+    X(threads) \
+    X(fork) \
+    X(large) \
+    X(model)
+// clang-format on
 
-static const topic *const topics[] = {
-    &placement_topic, &stale_topic,    &lifetime_topic,  &addresses_topic, &files_topic,
-    &bad_input_topic, &movement_topic, &arguments_topic, &tickets_topic,   &two_devices_topic,
-    &scopes_topic,    &threads_topic,  &fork_topic,      &large_topic,     &model_topic,
-};
+#define DECLARE(name) extern const topic name##_topic;
+#define ADDRESS(name) &name##_topic,
+TOPICS(DECLARE)
+static const topic *const topics[] = {TOPICS(ADDRESS)};
 
 static const char usage[] =
     "Checks that a device keeps memseam's promises.\n\n"
@@ -21,7 +42,7 @@ static const char usage[] =
     "  --hardware       take the first GPU of that API; exit with 77 if it has none\n"
     "  --quick          small sizes\n"
     "  --heavy          4 GiB buffers, 1 GiB mappings, 100,000 rounds\n"
-    "  --placement HOW  demand that wrapped pages are \"shared\" or \"mirrored\"\n"
+    "  --placement HOW  demand that wrapped pages are \"shared\", \"mirrored\" or \"any\"\n"
     "  --seed N         of the first random program\n"
     "  --operations N   of the random programs, in all\n"
     "  --list           print the names and run nothing\n"
@@ -45,6 +66,8 @@ static bool parse_pair(const char *name, const char *value)
         options.placement = SEAM_PLACED_SHARED;
     else if (!strcmp(name, "--placement") && !strcmp(value, "mirrored"))
         options.placement = SEAM_PLACED_MIRRORED;
+    else if (!strcmp(name, "--placement") && !strcmp(value, "any"))
+        options.placement = 0;
     else if (!strcmp(name, "--seed") && parse_number(value, &number))
         options.seed = number;
     else if (!strcmp(name, "--operations") && parse_number(value, &number))
@@ -130,11 +153,9 @@ static size_t choose_from(const topic *from, test *out)
     return count;
 }
 
-size_t suite_choose(const topic *const *extras, test *out)
+size_t suite_choose(const topic *extra, test *out)
 {
-    size_t count = 0;
-    for (; *extras; extras++)
-        count += choose_from(*extras, out ? out + count : NULL);
+    size_t count = extra ? choose_from(extra, out) : 0;
     for (size_t i = 0; i < COUNT(topics); i++)
         count += choose_from(topics[i], out ? out + count : NULL);
     return count;
@@ -175,19 +196,18 @@ static int start(const test *tests, size_t count)
     return SUITE_CONTINUE;
 }
 
-int suite_begin(int argc, char **argv, const topic *extra, test **tests, size_t *count)
+static int begin(int argc, char **argv, const topic *extra, test **tests, size_t *count)
 {
     int status = parse(argc, argv);
     if (status != SUITE_CONTINUE)
         return status;
-    const topic *extras[] = {extra, NULL};
-    *count = suite_choose(extras, NULL);
+    *count = suite_choose(extra, NULL);
     *tests = *count ? calloc(*count, sizeof **tests) : NULL;
     if (!*tests) {
         fputs(*count ? "Out of memory.\n" : "No test has such a name; see --list.\n", stderr);
         return SUITE_EXIT_USAGE;
     }
-    suite_choose(extras, *tests);
+    suite_choose(extra, *tests);
     status = start(*tests, *count);
     if (status != SUITE_CONTINUE)
         free(*tests);
@@ -220,7 +240,7 @@ int suite_main(int argc, char **argv, const topic *extra)
     static const char *const words[] = {"passed", "FAILED", "skipped"};
     test *tests;
     size_t count, totals[COUNT(words)] = {0};
-    int status = suite_begin(argc, argv, extra, &tests, &count);
+    int status = begin(argc, argv, extra, &tests, &count);
     if (status != SUITE_CONTINUE)
         return status;
     for (size_t i = 0; i < count; i++) {
@@ -239,5 +259,7 @@ int suite_main(int argc, char **argv, const topic *extra)
     suite_end(tests);
     printf("%zu passed, %zu failed, %zu skipped\n", totals[PASSED], totals[FAILED],
            totals[SKIPPED]);
-    return totals[FAILED] ? EXIT_FAILURE : EXIT_SUCCESS;
+    if (totals[SKIPPED] == count)
+        puts("Nothing was checked, because every test was skipped. --verbose gives the reasons.");
+    return totals[PASSED] && !totals[FAILED] ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -92,17 +92,14 @@ enum {
     SUITE_EXIT_NO_HARDWARE = 77
 };
 
-// Reads a command line, opens the device and chooses tests from the suite's topics and `extra`,
-// which may be NULL. Returns SUITE_CONTINUE, or the status to exit with, having said why.
-int suite_begin(int argc, char **argv, const topic *extra, test **tests, size_t *count);
+// Chooses tests under `options` from the suite's topics and `extra`, which may be NULL. It touches
+// no driver. Returns how many there are, and stores them unless `out` is NULL.
+size_t suite_choose(const topic *extra, test *out);
 verdict suite_run(const test *chosen);
 void suite_end(test *tests);
 
-// The choice alone, under `options`, which touches no driver. `extras` ends with NULL. Returns how
-// many tests there are, and stores them unless `out` is NULL.
-size_t suite_choose(const topic *const *extras, test *out);
-
-// Begins, runs and ends, and prints failures and the totals. Returns the status to exit with.
+// Reads a command line, runs the tests, and prints failures and the totals. Returns the status to
+// exit with, which is 0 only if some test passed and none failed.
 int suite_main(int argc, char **argv, const topic *extra);
 
 extern suite_options options;

@@ -20,7 +20,7 @@ if [ "$(emulate ./page_size)" != 16384 ]; then
     exit 1
 fi
 
-# The plain runner uses no cmocka, so this machine's is named only to let the tests configure.
+# The runner uses no cmocka, so this machine's is named only to let the tests configure.
 "$CMAKE" -S "$source" -B build --no-warn-unused-cli -DCMAKE_SYSTEM_NAME=Linux \
     -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=$compiler -DCMAKE_CXX_COMPILER=NOTFOUND \
     -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-Og -DCMAKE_EXE_LINKER_FLAGS=-static \
@@ -28,6 +28,6 @@ fi
     -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY "-DCMOCKA_LIBRARY=$CMOCKA_LIBRARY" \
     "-DCMOCKA_INCLUDE_DIR=$PWD" "-Dcmocka_DIR=$source/tests/cross" -DMEMSEAM_PTX_ARCH= \
     -DMEMSEAM_BUILD_TESTS=ON -DMEMSEAM_WERROR=ON
-"$CMAKE" --build build --parallel 2 --target conformance_plain
+"$CMAKE" --build build --parallel 2 --target conformance
 # qemu 7 fails an assertion of its own when the child of a threaded program starts a thread.
-emulate build/conformance/conformance_plain --device cpu --quick -child_leaves_tracking_alone
+emulate build/tests/conformance/conformance --device cpu --quick -child_leaves_tracking_alone

@@ -25,7 +25,7 @@ zeros='\0\0\0\0\0\0\0'
 seed cubin "\120\355\125\272\1\0\20\0\10${zeros}contents" \
     "\177ELF%028d\100$zeros\110$zeros%06d\10\0\1\0\10\0\1\0%018d"
 
-for shader in "$source"/tests/vulkan/shaders/*.comp "$source"/tests/images/*.comp; do
+for shader in "$source"/tests/vulkan/shaders/*.comp "$source"/conformance/images/*.comp; do
     output=$folder/spirv/$(basename "$shader" .comp)
     [ -e "$output" ] || glslangValidator --quiet --target-env vulkan1.1 -o "$output" "$shader"
 done

@@ -48,7 +48,8 @@ run_both() {
         fail "$2 uses the shared library"
     fi
     for program in "$1" "$2"; do
-        [ "$("./$program")" = "memseam $version: 225" ] || fail "$program gave the wrong answer"
+        answer=$("./$program") || fail "$program exited with $?"
+        [ "$answer" = "memseam $version: 225" ] || fail "$program gave the wrong answer"
     done
 }
 
@@ -114,7 +115,8 @@ use_package() {
     build_consumer "-DCMAKE_PREFIX_PATH=$prefix" "-DVERSION=$version"
     grep -qF "memseam_DIR:PATH=$prefix/" out/CMakeCache.txt || fail "another memseam was found"
     if [ -e "$build/tools/memseam" ]; then
-        "$prefix/bin/memseam" --version | grep -F "$version" || fail "the command does not run"
+        "$prefix/bin/memseam" --version >version || fail "the command does not run"
+        grep -F "$version" version || fail "the command has another version"
     fi
 }
 
@@ -154,18 +156,18 @@ check_debian() {
 check_fetch_content() {
     # A repository of the files as they are now, committed or not.
     mkdir repository
-    for part in CMakeLists.txt LICENSE cmake examples include src tests tools; do
+    for part in CMakeLists.txt LICENSE cmake conformance examples include integrations src tests tools; do
         cp -R "$here/../../$part" repository
     done
     git -C repository init -q
     git -C repository add .
     git -C repository -c user.name=test -c user.email=test@example.invalid \
         -c commit.gpgsign=false commit -qm "The files under test"
-    build_consumer "-DREPOSITORY=file://$scratch/repository" \
+    build_consumer -DMEMSEAM_PTX_ARCH= "-DREPOSITORY=file://$scratch/repository" \
         "-DCOMMIT=$(git -C repository rev-parse HEAD)"
 
     [ -d out/_deps/memseam-build/src ] || fail "memseam was not built where it was expected"
-    for part in examples tests tools; do
+    for part in conformance examples tests tools; do
         [ ! -e out/_deps/memseam-build/$part ] || fail "the consumer's build has memseam's $part"
     done
     grep -qx 'CMAKE_BUILD_TYPE:STRING=' out/CMakeCache.txt || fail "memseam set the build type"

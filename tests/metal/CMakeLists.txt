@@ -30,8 +30,4 @@ add_executable(metal_test adoption.c foreign.c kernels.c memory.c queues.c rig.c
 target_include_directories(metal_test PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_compile_definitions(metal_test PRIVATE _GNU_SOURCE)
 target_link_libraries(metal_test PRIVATE memseam::memseam_static metal_owner "${CMOCKA_LIBRARY}")
-foreach(machine apple intel-discrete intel-integrated)
-  add_test(NAME metal.${machine} COMMAND metal_test)
-  set_tests_properties(metal.${machine} PROPERTIES LABELS metal TIMEOUT 300
-    ENVIRONMENT "MEMSEAM_METAL_LIBRARY=$<TARGET_FILE:metal_model>;METAL_MODEL=${machine}")
-endforeach()
+memseam_test(backend ON metal_models COMMAND metal_test)

@@ -28,27 +28,6 @@ target_link_libraries(opencl_test PRIVATE memseam::memseam_static memseam_opencl
   opencl_model_control ${CMOCKA_LIBRARIES} "${models}/loader/libOpenCL.so.1")
 add_dependencies(opencl_test opencl_model)
 
-function(add_opencl_test driver label environment)
-  add_test(NAME opencl.${driver} COMMAND opencl_test ${ARGN})
-  set_tests_properties(opencl.${driver} PROPERTIES
-    ENVIRONMENT "MEMSEAM_DEVICE=opencl;${environment}" LABELS ${label} TIMEOUT 120)
-endfunction()
-
-set(loader "MEMSEAM_OPENCL_LIBRARY=${OPENCL_MODEL_LOADER}")
-find_library(OCLGRIND_DRIVER oclgrind-rt-icd PATH_SUFFIXES oclgrind)
-add_opencl_test(pocl pocl "${loader};OCL_ICD_VENDORS=pocl.icd")
-add_opencl_test(rusticl rusticl "${loader};OCL_ICD_VENDORS=rusticl.icd;RUSTICL_ENABLE=llvmpipe")
-add_opencl_test(oclgrind oclgrind "${loader};OCL_ICD_VENDORS=${OCLGRIND_DRIVER}")
-# Oclgrind reports a misuse, such as a kernel on a mapped buffer, and still exits with 0.
-set_tests_properties(opencl.oclgrind PROPERTIES
-  FAIL_REGULAR_EXPRESSION "Invalid (read|write)|OpenCL runtime error|OCLGRIND FATAL")
-
 # Every model judges placement. One that shares and one that mirrors judge the rest as well.
-foreach(profile IN LISTS OPENCL_MODEL_PROFILES)
-  opencl_model_environment(${profile} environment)
-  if(profile MATCHES "^(intel|nvidia)$")
-    add_opencl_test(${profile} vendors "${environment}")
-  else()
-    add_opencl_test(${profile} vendors "${environment}" placement)
-  endif()
-endforeach()
+memseam_test(backend ON pocl rusticl oclgrind opencl.intel opencl.nvidia COMMAND opencl_test)
+memseam_test(backend ON opencl_models EXCEPT opencl.intel opencl.nvidia COMMAND opencl_test placement)

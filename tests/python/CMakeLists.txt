@@ -6,36 +6,30 @@ endif()
 find_package(Python3 3.10 COMPONENTS Interpreter Development.Module)
 if(NOT Python3_FOUND)
   add_test(NAME python.headers COMMAND sh -c "echo 'install Python 3.10 or later, with headers'; exit 1")
-  set_tests_properties(python.headers PROPERTIES LABELS interop)
   return()
 endif()
 add_subdirectory("${PROJECT_SOURCE_DIR}/python" "${PROJECT_BINARY_DIR}/python")
-include("${PROJECT_SOURCE_DIR}/cmake/TestDevices.cmake")
 
 set(venv "${CMAKE_CURRENT_BINARY_DIR}/venv")
 add_test(NAME python.venv COMMAND "${PROJECT_SOURCE_DIR}/cmake/venv.sh" "${venv}" numpy>=2.1 pytest)
-set_tests_properties(python.venv PROPERTIES FIXTURES_SETUP python_venv LABELS interop TIMEOUT 300)
+set_tests_properties(python.venv PROPERTIES FIXTURES_SETUP python_venv TIMEOUT 300)
 
 set(pytest "${venv}/bin/python" -m pytest -q -rs -p no:cacheprovider)
-memseam_add_test_on_each_api(python.device ${pytest} "${CMAKE_CURRENT_SOURCE_DIR}"
-  --ignore "${CMAKE_CURRENT_SOURCE_DIR}/test_frameworks.py")
+set(package "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+set(frameworks "${CMAKE_CURRENT_SOURCE_DIR}/test_frameworks.py")
+memseam_test(python ON each_api COMMAND ${pytest} "${CMAKE_CURRENT_SOURCE_DIR}" --ignore "${frameworks}"
+  ENVIRONMENT "${package}" NEEDS python_venv EXPECT "[0-9]+ passed")
 foreach(framework torch cupy jax)
-  add_test(NAME python.${framework}
-    COMMAND ${pytest} "${CMAKE_CURRENT_SOURCE_DIR}/test_frameworks.py" -k ${framework})
-  set_tests_properties(python.${framework} PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped")
+  add_test(NAME python.${framework} COMMAND ${pytest} "${frameworks}" -k ${framework})
+  set_tests_properties(python.${framework} PROPERTIES ENVIRONMENT "${package}" FIXTURES_REQUIRED python_venv
+    LABELS gpu SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped, [0-9]+ deselected in ")
 endforeach()
-get_property(tests DIRECTORY PROPERTY TESTS)
-list(REMOVE_ITEM tests python.venv)
-set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 
 # pip builds a wheel on its way to installing from git, so the library is compiled once for both.
 foreach(way git wheel)
   add_test(NAME python.install_${way} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/install.sh" ${way}
     "${venv}/bin/python" "${CMAKE_CURRENT_BINARY_DIR}/install" ${PROJECT_VERSION})
   set_tests_properties(python.install_${way} PROPERTIES LABELS slow TIMEOUT 600)
-  list(APPEND tests python.install_${way})
 endforeach()
-set_tests_properties(python.install_git PROPERTIES FIXTURES_SETUP python_wheel)
-set_tests_properties(python.install_wheel PROPERTIES FIXTURES_REQUIRED python_wheel)
-set_property(TEST ${tests} APPEND PROPERTY FIXTURES_REQUIRED python_venv)
-set_property(TEST ${tests} APPEND PROPERTY LABELS interop)
+set_tests_properties(python.install_git PROPERTIES FIXTURES_REQUIRED python_venv FIXTURES_SETUP python_wheel)
+set_tests_properties(python.install_wheel PROPERTIES FIXTURES_REQUIRED "python_venv;python_wheel")

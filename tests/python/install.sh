@@ -15,7 +15,7 @@ pip_install() {
 install_git() {
     # A repository of the files as they are now, committed or not.
     mkdir repository
-    for part in CMakeLists.txt LICENSE cmake docs include pyproject.toml python src; do
+    for part in CMakeLists.txt LICENSE cmake docs include integrations pyproject.toml python src; do
         cp -R "$here/../../$part" repository
     done
     git -C repository init -q

@@ -20,22 +20,10 @@ add_executable(readme "${CMAKE_CURRENT_BINARY_DIR}/readme.c")
 target_link_libraries(readme PRIVATE memseam::memseam_static)
 
 # The program takes the first device of a list, so each run hides the drivers that come earlier.
-function(readme_test name)
-  add_test(NAME readme.${name} COMMAND readme)
-  set_tests_properties(readme.${name} PROPERTIES TIMEOUT 120 LABELS docs
-    PASS_REGULAR_EXPRESSION "^225, (shared|mirrored)"
-    ENVIRONMENT "MEMSEAM_METAL_LIBRARY=absent;MEMSEAM_CUDA_LIBRARY=absent;MEMSEAM_OPENCL_LIBRARY=absent;${ARGN}")
-endfunction()
-readme_test(cpu)
-if(TARGET opencl_model)
-  opencl_model_environment(nvidia environment)
-  readme_test(opencl ${environment})
-  set_tests_properties(readme.opencl PROPERTIES PASS_REGULAR_EXPRESSION "^225, mirrored")
-endif()
-if(TARGET metal_model)
-  readme_test(metal MEMSEAM_METAL_LIBRARY=$<TARGET_FILE:metal_model> METAL_MODEL=intel-discrete)
-  set_tests_properties(readme.metal PROPERTIES PASS_REGULAR_EXPRESSION "^225, mirrored")
-endif()
+memseam_test(readme ON cpu COMMAND readme EXPECT "^225, shared"
+  ENVIRONMENT MEMSEAM_METAL_LIBRARY=absent MEMSEAM_CUDA_LIBRARY=absent MEMSEAM_OPENCL_LIBRARY=absent)
+memseam_test(readme ON opencl.nvidia COMMAND readme EXPECT "^225, mirrored" ENVIRONMENT MEMSEAM_CUDA_LIBRARY=absent)
+memseam_test(readme ON metal.intel-discrete COMMAND readme EXPECT "^225, mirrored")
 
 foreach(api cuda metal opencl vulkan)
   extract_c(docs/from/${api}.md seam_buffer_wrap from_${api}.inc)
@@ -44,4 +32,4 @@ add_executable(docs_from from.c)
 target_include_directories(docs_from PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(docs_from PRIVATE memseam::memseam_static)
 add_test(NAME readme.docs_from COMMAND docs_from)
-set_tests_properties(readme.docs_from PROPERTIES TIMEOUT 120 LABELS docs)
+set_tests_properties(readme.docs_from PROPERTIES TIMEOUT 120)

@@ -19,12 +19,5 @@ target_link_libraries(vulkan_test PRIVATE
   memseam::memseam_static memseam_vulkan_headers vulkan_model_control ${CMOCKA_LIBRARIES})
 add_dependencies(vulkan_test vulkan_model)
 
-foreach(profile IN LISTS VULKAN_MODEL_PROFILES)
-  vulkan_model_environment(${profile} environment)
-  add_test(NAME vulkan.${profile} COMMAND vulkan_test)
-  set_tests_properties(vulkan.${profile} PROPERTIES
-    ENVIRONMENT "MEMSEAM_DEVICE=vulkan;${environment}" LABELS vulkan TIMEOUT 300)
-endforeach()
-
-add_test(NAME vulkan.gpu COMMAND vulkan_test --hardware)
-set_tests_properties(vulkan.gpu PROPERTIES LABELS "vulkan;gpu" SKIP_RETURN_CODE 77 TIMEOUT 300)
+memseam_test(backend ON vulkan_models COMMAND vulkan_test)
+memseam_test(backend ON gpu.vulkan COMMAND vulkan_test --hardware)

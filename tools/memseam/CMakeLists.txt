@@ -6,7 +6,7 @@ add_library(memseam_tool_objects OBJECT ${sources})
 target_include_directories(memseam_tool_objects PRIVATE .)
 target_compile_definitions(memseam_tool_objects PRIVATE _GNU_SOURCE _FILE_OFFSET_BITS=64)
 target_link_libraries(memseam_tool_objects
-  PUBLIC image_cases memseam::memseam_static Threads::Threads ${CMAKE_DL_LIBS})
+  PUBLIC conformance_suite memseam::memseam_static Threads::Threads ${CMAKE_DL_LIBS})
 memseam_add_kernels(memseam_tool_objects PREFIX bench_ PTX FILES bench/add.kernel bench/sum.kernel)
 
 if(CMAKE_CXX_COMPILER_LOADED AND NOT CMAKE_CROSSCOMPILING)

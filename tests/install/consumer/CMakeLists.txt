@@ -10,7 +10,14 @@ else()
   find_package(memseam ${VERSION} EXACT REQUIRED)
 endif()
 
-add_executable(shared main.c)
+# Only Halide's users can compile this header, so it is only looked for.
+file(WRITE "${CMAKE_BINARY_DIR}/headers.c" [[
+#if !__has_include(<memseam/halide.h>) || !__has_include(<memseam/halide/run.h>)
+#error "memseam/halide.h is not on the include path"
+#endif
+]])
+
+add_executable(shared main.c "${CMAKE_BINARY_DIR}/headers.c")
 target_link_libraries(shared PRIVATE memseam::memseam)
-add_executable(static main.c)
+add_executable(static main.c "${CMAKE_BINARY_DIR}/headers.c")
 target_link_libraries(static PRIVATE memseam::memseam_static)

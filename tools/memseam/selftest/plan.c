@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const topic layouts_topic, images_topic;
-
 typedef struct turn {
     size_t round; // how many variants of its case go before it
     size_t place; // of its case in its topic
@@ -56,13 +54,12 @@ static size_t narrow(test *tests, size_t count, const char *only)
 
 test *plan_tests(const char *only, size_t *count)
 {
-    static const topic *const extras[] = {&layouts_topic, &images_topic, NULL};
-    size_t all = suite_choose(extras, NULL);
+    size_t all = suite_choose(NULL, NULL);
     test *tests = calloc(all, sizeof *tests);
     turn *turns = calloc(all, sizeof *turns);
     *count = 0;
     if (tests && turns) {
-        *count = narrow(tests, suite_choose(extras, tests), only ? only : "");
+        *count = narrow(tests, suite_choose(NULL, tests), only ? only : "");
         put_in_order(tests, turns, *count);
     } else {
         fail("no memory is left for a list of %zu tests", all);

@@ -19,6 +19,4 @@ seam_layout random_layout(seam_element element, size_t width, size_t height, siz
 // Converts `bytes` into a buffer of random ones, and checks every byte of that.
 void check_conversion(seam_layout to, seam_layout from, const void *bytes);
 
-extern const topic layouts_topic, images_topic;
-
 #endif

@@ -1,5 +1,6 @@
 // Grids that come from a buffer.
-#include "chains.h"
+#include "conformance_kernels.h"
+#include "harness/arrays.h"
 
 static void check_grid(const uint32_t *seen, uint32_t x, uint32_t y, uint32_t z)
 {
@@ -15,16 +16,16 @@ static void every_api_sees_the_same_grid(void)
         {2, {1, 5, 9}, {8, 6, 1}},   {3, {0, 4, 4}, {0, 0, 0}},
         {3, {4, 4, 0}, {0, 0, 0}},   {3, {UINT32_MAX, UINT32_MAX, UINT32_MAX}, {104, 8, 3}},
     };
-    seam_kernel *census = new_kernel(&chains_census_kernel),
-                *pass = new_kernel(&chains_step_kernel);
-    words zeros = new_words(1, 0), counts = new_words(4, SEAM_DEVICE_ONLY);
+    seam_kernel *census = new_kernel(&conformance_census_kernel),
+                *pass = new_kernel(&conformance_step_kernel);
+    array zeros = new_array(1, 0), counts = new_array(4, SEAM_DEVICE_ONLY);
     uint64_t waits = stat_of(SEAM_STAT_GRID_WAITS);
     for (size_t i = 0; i < COUNT(grids); i++) {
         note("grid %zu", i);
-        words seen = new_words(4, SEAM_MIRROR);
+        array seen = new_array(4, SEAM_MIRROR);
         for (size_t axis = 0; axis < 3; axis++)
-            OK(step(pass, seam_overwrites(seam_range(counts.buffer, 4 + 4 * axis, 4)), zeros.all,
-                    grids[i].threads[axis]));
+            OK(try_step(pass, seam_overwrites(seam_range(counts.buffer, 4 + 4 * axis, 4)),
+                        zeros.all, grids[i].threads[axis]));
         seam_arg arg = seam_writes(seen.all);
         OK(seam_dispatch_indirect(census, seam_range(counts.buffer, 4, (size_t)4 * grids[i].axes),
                                   seam_grid3(100, 7, 3), &arg, 1));
@@ -40,10 +41,10 @@ static void a_count_above_the_device_limit_is_clamped(void)
     uint64_t limit = seam_device_limit(device, SEAM_LIMIT_GROUPS_Z);
     if (limit > 65536)
         skip_case("a grid at this device's limit would run too long");
-    words seen = new_words(4, 0), counts = new_ramp(3, 0, 1);
+    array seen = new_array(4, 0), counts = new_ramp(3, 0, 1);
     counts.at[2] = UINT32_MAX;
     seam_arg arg = seam_writes(seen.all);
-    OK(seam_dispatch_indirect(new_kernel(&chains_census_kernel), counts.all,
+    OK(seam_dispatch_indirect(new_kernel(&conformance_census_kernel), counts.all,
                               seam_grid3(1, 1, SIZE_MAX), &arg, 1));
     OK(seam_finish(device));
     check_grid(seen.at, 8, 2, (uint32_t)limit);
@@ -51,17 +52,17 @@ static void a_count_above_the_device_limit_is_clamped(void)
 
 static void a_replay_reads_the_grid_again(void)
 {
-    seam_kernel *census = new_kernel(&chains_census_kernel);
-    words seen = new_words(4, 0), count = new_words(1, 0);
+    seam_kernel *census = new_kernel(&conformance_census_kernel);
+    array seen = new_array(4, 0), count = new_array(1, 0);
     seam_arg arg = seam_writes(seen.all);
     seam_recording *recording = begin_recording();
     OK(seam_fill(seen.all, "", 1));
     OK(seam_dispatch_indirect(census, count.all, seam_grid1(64), &arg, 1));
-    // These add no threads, but make the run of launches long enough to become a chain.
-    seam_kernel *pass = new_kernel(&chains_step_kernel);
-    words other = new_words(1, 0);
+    // These add no threads, but make the run of launches long enough to become a graph.
+    seam_kernel *pass = new_kernel(&conformance_step_kernel);
+    array other = new_array(1, 0);
     for (int i = 0; i < 3; i++)
-        OK(step(pass, seam_writes(other.all), other.all, 1));
+        OK(try_step(pass, seam_writes(other.all), other.all, 1));
     OK(seam_record_end(recording));
     for (uint32_t threads = 8; threads < 100; threads += 32) {
         count.at[0] = threads;
@@ -73,8 +74,8 @@ static void a_replay_reads_the_grid_again(void)
 
 static void the_count_may_lie_in_what_the_kernel_writes(void)
 {
-    seam_kernel *census = new_kernel(&chains_census_kernel);
-    words seen = new_words(4, 0);
+    seam_kernel *census = new_kernel(&conformance_census_kernel);
+    array seen = new_array(4, 0);
     seen.at[0] = 9;
     seam_arg arg = seam_writes(seen.all);
     REFUSED(seam_dispatch_indirect(census, seen.all, seam_grid1(64), &arg, 1), SEAM_ERROR_INVALID,
@@ -86,8 +87,10 @@ static void the_count_may_lie_in_what_the_kernel_writes(void)
     check_grid(seen.at, 16, 2, 1);
 }
 
-const test_case indirect_cases[] = {CASE(every_api_sees_the_same_grid, ONCE),
-                                    CASE(a_count_above_the_device_limit_is_clamped, ONCE),
-                                    CASE(a_replay_reads_the_grid_again, ONCE),
-                                    CASE(the_count_may_lie_in_what_the_kernel_writes, ONCE),
-                                    {0}};
+static const test_case cases[] = {
+    CASE(every_api_sees_the_same_grid, ONCE),
+    CASE(a_count_above_the_device_limit_is_clamped, ONCE),
+    CASE(a_replay_reads_the_grid_again, ONCE),
+    CASE(the_count_may_lie_in_what_the_kernel_writes, ONCE),
+};
+TOPIC(indirect, cases);

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: check.sh BRIGHTEN PICTURES good|bad|default
+# Usage: brighten.sh BRIGHTEN PICTURES good|bad|default
 #
 # Runs the example as a user would, on the device in MEMSEAM_DEVICE.
 set -eu

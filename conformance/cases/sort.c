@@ -1,5 +1,5 @@
 // Sorting, against qsort.
-#include "chains.h"
+#include "harness/arrays.h"
 
 typedef struct trial {
     size_t capacity;
@@ -27,7 +27,7 @@ static void check_sort(trial t, bool unique)
     note("%u of %zu keys, mask %x, unique %d", t.count, t.capacity, t.mask, unique);
     // The count lies behind the keys, in the same buffer.
     size_t total = t.lead + t.capacity + 1;
-    words data = new_words(total, unique ? SEAM_MIRROR : 0);
+    array data = new_array(total, unique ? SEAM_MIRROR : 0);
     uint64_t state = total;
     for (size_t i = 0; i < total; i++) {
         state = state * 6364136223846793005U + 1442695040888963407U;
@@ -35,7 +35,7 @@ static void check_sort(trial t, bool unique)
         data.at[i] = (key & t.mask) | t.bits;
     }
     data.at[total - 1] = t.count;
-    uint32_t *want = memcpy(new_memory(total * 4), data.at, total * 4);
+    uint32_t *want = memcpy(heap(total * 4), data.at, total * 4);
     size_t counted = t.count < t.capacity ? t.count : t.capacity, kept = counted;
     qsort(want + t.lead, counted, 4, compare);
     if (unique) {
@@ -84,24 +84,23 @@ static void a_count_above_the_length_is_clamped(void)
 
 static void many_keys(void)
 {
-    uint32_t count = large ? 16777259 : 100003;
+    uint32_t count = (uint32_t)sized(100003, 100003, 16777259);
     check_sort((trial){count, count, UINT32_MAX, 0, 0}, false);
     check_sort((trial){count, count - 1234, 0xC1830F0F, 0, 0}, true);
 }
 
 static void bad_spans_are_refused(void)
 {
-    words data = new_words(8, 0), count = new_words(1, 0);
+    array data = new_array(8, 0), count = new_array(1, 0);
     REFUSED(seam_sort(seam_range(data.buffer, 0, 7), count.all), SEAM_ERROR_INVALID, "7 bytes");
     REFUSED(seam_sort(count.all, data.all), SEAM_ERROR_INVALID, "count 32");
     REFUSED(seam_sort(data.all, seam_range(data.buffer, 4, 4)), SEAM_ERROR_OVERLAP, "overlap");
     REFUSED(seam_sort_unique(count.all, count.all), SEAM_ERROR_OVERLAP, "count");
 }
 
-const test_case sort_cases[] = {CASE(few_keys, ONCE),
-                                CASE(keys_around_the_end_of_a_tile, ONCE),
-                                CASE(equal_keys, ONCE),
-                                CASE(a_count_above_the_length_is_clamped, ONCE),
-                                CASE(many_keys, ONCE),
-                                CASE(bad_spans_are_refused, ONCE),
-                                {0}};
+static const test_case cases[] = {
+    CASE(few_keys, ONCE),   CASE(keys_around_the_end_of_a_tile, ONCE),
+    CASE(equal_keys, ONCE), CASE(a_count_above_the_length_is_clamped, ONCE),
+    CASE(many_keys, ONCE),  CASE(bad_spans_are_refused, ONCE),
+};
+TOPIC(sort, cases);

@@ -1,4 +1,5 @@
-// Runs the suite with no test framework, for cross builds and for machines that only get a binary.
+// Runs the suite, and the cases of internals.c. It needs no other file, so it can be carried to a
+// machine with a GPU.
 #include "harness/suite.h"
 
 extern const topic internals_topic;

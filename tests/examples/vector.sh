@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: check_example.sh PROGRAM shared|mirrored
+# Usage: vector.sh PROGRAM shared|mirrored|any
 #
 # Runs examples/vector, which checks its own results, and then checks what it says of its memory.
 set -eu
@@ -10,8 +10,8 @@ expect() {
     echo "$output" | grep -q "$1" || { echo "No line matches: $1"; exit 1; }
 }
 
-expect "^placement: $2\$"
-if [ "$2" = shared ]; then
+[ "$2" = any ] || expect "^placement: $2\$"
+if echo "$output" | grep -q '^placement: shared$'; then
     expect '^moved: 0 bytes up, 0 bytes down$'
 else
     expect '^moved: [1-9][0-9]* bytes up, [1-9][0-9]* bytes down$'

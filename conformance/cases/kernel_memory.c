@@ -1,5 +1,6 @@
 // Local memory, and buffers that a kernel reaches through their addresses.
-#include "chains.h"
+#include "conformance_kernels.h"
+#include "harness/arrays.h"
 
 static void reverse_on_cpu(const seam_cpu_range *range, void *const *args)
 {
@@ -13,10 +14,10 @@ static void reverse_on_cpu(const seam_cpu_range *range, void *const *args)
 
 static void local_memory_belongs_to_each_group(void)
 {
-    seam_kernel_desc desc = chains_reverse_kernel;
+    seam_kernel_desc desc = conformance_reverse_kernel;
     desc.cpu = reverse_on_cpu;
     seam_kernel *kernel = new_kernel(&desc);
-    words data = new_ramp(2048, 0, 0);
+    array data = new_ramp(2048, 0, 0);
     seam_arg args[] = {seam_writes(data.all), seam_local(256), seam_local(16)};
     seam_grid grid = seam_grid1(2048);
     REFUSED(seam_dispatch(kernel, grid, args, 3), SEAM_ERROR_INVALID, "at most one");
@@ -33,7 +34,7 @@ static void local_memory_belongs_to_each_group(void)
 
 static void follow_with(seam_flags flags)
 {
-    words to = new_ramp(256, flags, 0), from = new_ramp(257, flags, 1000), pair = new_words(4, 0);
+    array to = new_ramp(256, flags, 0), from = new_ramp(257, flags, 1000), pair = new_array(4, 0);
     seam_span tail = seam_range(from.buffer, 4, 1024);
     uint64_t addresses[2], again;
     seam_arg args[] = {seam_reached(seam_writes(to.all)), seam_reads(pair.all),
@@ -41,14 +42,14 @@ static void follow_with(seam_flags flags)
     if (seam_span_address(to.all, &addresses[0]) != SEAM_OK) {
         CHECK(!runs_on("cpu") && !runs_on("cuda"));
         REFUSED(seam_span_address(to.all, &again), SEAM_ERROR_UNSUPPORTED, "no address");
-        REFUSED(seam_dispatch(new_kernel(&chains_census_kernel), seam_grid1(1),
+        REFUSED(seam_dispatch(new_kernel(&conformance_census_kernel), seam_grid1(1),
                               (seam_arg[]){args[0], seam_writes(pair.all)}, 2),
                 SEAM_ERROR_UNSUPPORTED, "no address");
         skip_case("the device has no addresses for this memory, and says so");
     }
     OK(seam_span_address(tail, &addresses[1]));
     memcpy(pair.at, addresses, sizeof addresses);
-    seam_kernel *kernel = new_kernel(&chains_follow_kernel);
+    seam_kernel *kernel = new_kernel(&conformance_follow_kernel);
     OK(seam_dispatch(kernel, seam_grid1(256), args, 3));
     OK(seam_finish(device));
     CHECK_WORDS(to.at, 256, 1001, 2);
@@ -59,8 +60,8 @@ static void follow_with(seam_flags flags)
     for (size_t i = 0; i < 257; i++)
         from.at[i] = 5;
     OK(seam_dispatch(kernel, seam_grid1(256), args, 3));
-    release_now(from);
-    OK(seam_fill(new_words(257, flags).all, "\xff", 1));
+    release(from.buffer);
+    OK(seam_fill(new_array(257, flags).all, "\xff", 1));
     OK(seam_finish(device));
     CHECK_WORDS(to.at, 256, 1006, 2);
 }
@@ -75,7 +76,9 @@ static void a_struct_holds_mirrored_arrays(void)
     follow_with(SEAM_MIRROR);
 }
 
-const test_case argument_cases[] = {CASE(local_memory_belongs_to_each_group, ONCE),
-                                    CASE(a_struct_holds_arrays, ONCE),
-                                    CASE(a_struct_holds_mirrored_arrays, ONCE),
-                                    {0}};
+static const test_case cases[] = {
+    CASE(local_memory_belongs_to_each_group, ONCE),
+    CASE(a_struct_holds_arrays, ONCE),
+    CASE(a_struct_holds_mirrored_arrays, ONCE),
+};
+TOPIC(kernel_memory, cases);

@@ -1,4 +1,4 @@
-// Cases that reach into the library or into a driver model, so only the test runners hold them.
+// Cases that reach into the library or into a driver model, so the self-test lacks them.
 #include "backends/image.h"
 #include "base/error.h"
 #include "core/interop.h"

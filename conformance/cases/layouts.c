@@ -1,5 +1,5 @@
 // Conversions between two spans.
-#include "reference.h"
+#include "images/reference.h"
 
 #define UNORM8 SEAM_ELEMENT_UNORM8
 #define HALF SEAM_ELEMENT_HALF

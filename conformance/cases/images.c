@@ -1,6 +1,6 @@
 // Images: copies to and from them, kernels and scopes on them, and images over buffers.
-#include "kernels.h"
-#include "reference.h"
+#include "images/kernels.h"
+#include "images/reference.h"
 
 #ifdef HAVE_CUDA
 #include <memseam/cuda.h>

@@ -1,0 +1,173 @@
+# The devices that tests run on, and memseam_test, which runs a command on some of them.
+
+# device(<name> <MEMSEAM_DEVICE> <placement> <groups> [IF <variable>] [<NAME=value> ...])
+#
+# <placement> is what wrapped pages get with no flag, or "any" where that depends on the machine. A
+# device is left out where the library lacks its API, or where <variable> is false.
+function(device name which placement groups)
+  cmake_parse_arguments(PARSE_ARGV 4 arg "" IF "")
+  string(REGEX REPLACE ":.*" "" api "${which}")
+  get_property(apis GLOBAL PROPERTY MEMSEAM_BACKENDS)
+  set(present "")
+  if(api STREQUAL "cpu" OR api IN_LIST apis)
+    set(present ${name})
+  endif()
+  if(arg_IF)
+    if(NOT ${arg_IF})
+      set(present "")
+    endif()
+  endif()
+  foreach(group ${name} ${groups})
+    set_property(GLOBAL APPEND PROPERTY MEMSEAM_GROUPS ${group})
+    set_property(GLOBAL APPEND PROPERTY MEMSEAM_GROUP_${group} ${present})
+  endforeach()
+  set_property(GLOBAL PROPERTY MEMSEAM_PLACEMENT_${name} ${placement})
+  set_property(GLOBAL PROPERTY MEMSEAM_ENVIRONMENT_${name} MEMSEAM_DEVICE=${which} ${arg_UNPARSED_ARGUMENTS})
+endfunction()
+
+function(opencl_model profile placement groups)
+  if(OPENCL_MODEL_PROFILES)
+    opencl_model_environment(${profile} environment)
+  endif()
+  device(opencl.${profile} opencl ${placement} "opencl_models;${groups}" ${environment} IF OPENCL_MODEL_PROFILES)
+endfunction()
+
+function(vulkan_model profile placement groups)
+  if(VULKAN_MODEL_PROFILES)
+    vulkan_model_environment(${profile} environment)
+  endif()
+  device(vulkan.${profile} vulkan ${placement} "vulkan_models;${groups}" ${environment} IF VULKAN_MODEL_PROFILES)
+endfunction()
+
+function(metal_model machine placement groups)
+  device(metal.${machine} metal ${placement} "metal_models;${groups}" METAL_MODEL=${machine}
+    MEMSEAM_METAL_LIBRARY=$<TARGET_FILE:metal_model> IF has_metal_model)
+endfunction()
+
+set(linux OFF)
+set(mac OFF)
+if(NOT CMAKE_CROSSCOMPILING)
+  string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" Linux linux)
+  set(mac ${APPLE})
+endif()
+if(TARGET metal_model)
+  set(has_metal_model ON)
+endif()
+# Each OpenCL device sees one driver, through the system's loader: CUDA's own ignores the choice.
+set(loader "MEMSEAM_OPENCL_LIBRARY=${OPENCL_MODEL_LOADER}")
+find_library(OCLGRIND_DRIVER oclgrind-rt-icd PATH_SUFFIXES oclgrind)
+
+# The groups:
+#   each_api      one device for each API
+#   cards         a model of a discrete GPU for each API
+#   <api>_models  every model of that API
+#   gpus          real hardware. A test of these must exit with 77 where there is none
+device(cpu       cpu             shared each_api)
+device(pocl      opencl          shared each_api ${loader} OCL_ICD_VENDORS=pocl.icd IF linux)
+device(rusticl   opencl          any    ""       ${loader} OCL_ICD_VENDORS=rusticl.icd RUSTICL_ENABLE=llvmpipe IF linux)
+device(oclgrind  opencl          any    ""       ${loader} OCL_ICD_VENDORS=${OCLGRIND_DRIVER} IF linux)
+device(lavapipe  vulkan:llvmpipe shared each_api IF linux)
+device(metal.mac metal           any    each_api IF mac)
+
+opencl_model(intel           shared   "")
+opencl_model(intel-discrete  mirrored "")
+opencl_model(mali            mirrored "")
+opencl_model(mali-import-r5  shared   "")
+opencl_model(mali-import-r6  shared   "")
+opencl_model(mali-import-r12 shared   "")
+opencl_model(mali-svm        mirrored "")
+opencl_model(adreno          mirrored "")
+opencl_model(amd             mirrored "")
+opencl_model(system-svm      shared   "")
+opencl_model(nvidia          mirrored cards)
+opencl_model(liar            mirrored "")
+
+vulkan_model(lavapipe     shared   "")
+vulkan_model(no-import    mirrored "")
+vulkan_model(non-coherent any      "")
+vulkan_model(worst        any      "")
+vulkan_model(discrete     mirrored cards)
+
+metal_model(apple            shared   each_api)
+metal_model(intel-integrated any      "")
+metal_model(intel-discrete   mirrored cards)
+
+device(gpu.cuda   cuda   any gpus)
+device(gpu.opencl opencl any gpus)
+device(gpu.vulkan vulkan any gpus)
+device(gpu.metal  metal  any gpus IF mac)
+
+foreach(api OPENCL VULKAN)
+  get_property(known GLOBAL PROPERTY MEMSEAM_GROUPS)
+  foreach(profile IN LISTS ${api}_MODEL_PROFILES)
+    string(TOLOWER ${api}.${profile} name)
+    if(NOT name IN_LIST known)
+      message(FATAL_ERROR "The model ${name} has no row in ${CMAKE_CURRENT_LIST_FILE}")
+    endif()
+  endforeach()
+endforeach()
+
+# Sets `out` to the devices that this build has, among those devices and groups.
+function(memseam_devices out)
+  get_property(known GLOBAL PROPERTY MEMSEAM_GROUPS)
+  set(devices "")
+  foreach(group IN LISTS ARGN)
+    if(NOT group IN_LIST known)
+      message(FATAL_ERROR "tests/devices.cmake has no device or group called ${group}")
+    endif()
+    get_property(members GLOBAL PROPERTY MEMSEAM_GROUP_${group})
+    list(APPEND devices ${members})
+  endforeach()
+  list(REMOVE_DUPLICATES devices)
+  set(${out} "${devices}" PARENT_SCOPE)
+endfunction()
+
+# memseam_test(<name> [ON <devices>] [SLOW <devices>] [EXCEPT <devices>] COMMAND <command>
+#              [ENVIRONMENT ...] [EXPECT <pattern> ...] [REJECT <pattern> ...] [LABELS ...]
+#              [NEEDS <fixture>])
+#
+# Adds <name>.<device> for each device or group. Those that only SLOW names get the label `slow`,
+# which leaves them to `make test-all`. The command must succeed, print a line for each EXPECT, and
+# print nothing that REJECT matches. <PLACEMENT> in the command stands for the device's placement.
+function(memseam_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" NEEDS "ON;SLOW;EXCEPT;COMMAND;ENVIRONMENT;EXPECT;REJECT;LABELS")
+  memseam_devices(quick ${arg_ON})
+  memseam_devices(devices ${arg_ON} ${arg_SLOW})
+  memseam_devices(excepted ${arg_EXCEPT})
+  memseam_devices(gpus gpus)
+  list(REMOVE_ITEM devices "" ${excepted})
+
+  list(POP_FRONT arg_COMMAND program)
+  if(TARGET "${program}")
+    set(program $<TARGET_FILE:${program}>)
+  endif()
+  if(arg_EXPECT)
+    list(PREPEND program "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expect.sh" ${arg_EXPECT} --)
+  endif()
+  # cmocka succeeds when it has skipped every test.
+  list(APPEND arg_REJECT "PASSED  . 0 test")
+
+  foreach(device IN LISTS devices)
+    get_property(environment GLOBAL PROPERTY MEMSEAM_ENVIRONMENT_${device})
+    get_property(placement GLOBAL PROPERTY MEMSEAM_PLACEMENT_${device})
+    string(REPLACE <PLACEMENT> ${placement} arguments "${arg_COMMAND}")
+    set(labels ${arg_LABELS})
+    if(NOT device IN_LIST quick)
+      list(APPEND labels slow)
+    endif()
+    # Oclgrind reports a fault and leaves the status 0.
+    set(launcher "")
+    if(device STREQUAL "oclgrind")
+      set(launcher "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/oclgrind.sh")
+    endif()
+
+    add_test(NAME ${name}.${device} COMMAND ${launcher} ${program} ${arguments})
+    # Only hardware may be missing.
+    if(device IN_LIST gpus)
+      list(APPEND labels gpu)
+      set_tests_properties(${name}.${device} PROPERTIES SKIP_RETURN_CODE 77)
+    endif()
+    set_tests_properties(${name}.${device} PROPERTIES ENVIRONMENT "${environment};${arg_ENVIRONMENT}"
+      FAIL_REGULAR_EXPRESSION "${arg_REJECT}" FIXTURES_REQUIRED "${arg_NEEDS}" LABELS "${labels}" TIMEOUT 600)
+  endforeach()
+endfunction()
