@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 // Far faster than a loop over bytes: the pattern repeats, so it is compared with itself.
@@ -50,14 +52,50 @@ static void check_limit_is_named(seam_status status)
     check_status(SITE("a buffer above the limit"), status, SEAM_ERROR_LIMIT, limit);
 }
 
-static void device_limit(void)
+static size_t past_the_limit(void)
 {
     uint64_t limit = seam_device_limit(device, SEAM_LIMIT_BUFFER_SIZE);
-    if (limit > SIZE_MAX / 3)
-        skip_case("the device's largest buffer is as large as the address space");
+    if (limit > SIZE_MAX / 3 || limit > (uint64_t)1 << 40)
+        skip_case("the device's largest buffer is near the size of the address space");
+    return (size_t)limit + 1;
+}
+
+#define PAST_THE_LIMIT(call) (plant_stale_error(), note("%s", #call), check_limit_is_named(call))
+
+// The wrapped memory faults when it is touched, so the refusal must come first.
+static void device_limit(void)
+{
+    size_t size = past_the_limit();
+    uint64_t taken = seam_device_stat(device, SEAM_STAT_DEVICE_BYTES);
     seam_buffer *made;
-    plant_stale_error();
-    check_limit_is_named(seam_buffer_alloc(device, (size_t)(limit / 2 * 5), 0, &made));
+    if (current->wrapped) {
+        char *data = map_file(-1, size + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS);
+        PAST_THE_LIMIT(seam_buffer_wrap(device, data + current->skew, size, current->flags, &made));
+    } else {
+        PAST_THE_LIMIT(seam_buffer_alloc(device, size, current->flags, &made));
+        PAST_THE_LIMIT(seam_buffer_alloc(device, SIZE_MAX, current->flags, &made));
+    }
+    CHECK(!made);
+    CHECK_AT_MOST(seam_device_stat(device, SEAM_STAT_DEVICE_BYTES), taken);
+}
+
+static void a_file_past_the_limit(void)
+{
+    size_t size = past_the_limit();
+    struct rlimit allowed;
+    temp_file *file = make_file("head", 4);
+    // All but its first bytes are a hole, which takes no room.
+    if (getrlimit(RLIMIT_FSIZE, &allowed) || allowed.rlim_cur < size ||
+        ftruncate(file->fd, (off_t)size))
+        skip_case("a file of %zu bytes cannot be made here", size);
+    seam_buffer *made;
+    PAST_THE_LIMIT(seam_buffer_load(device, file->path, 0, SEAM_TO_END, 0, &made));
+    PAST_THE_LIMIT(seam_buffer_load(device, file->path, 0, size, SEAM_MIRROR, &made));
+    PAST_THE_LIMIT(seam_buffer_load_fd(device, file->fd, 0, SEAM_TO_END, 0, &made));
+    PAST_THE_LIMIT(seam_buffer_import_dmabuf(device, file->fd, size, 0, &made));
+    note("a part of the file");
+    keep(seam_buffer_load(device, file->path, 0, 4, 0, &made), &made);
+    CHECK_BYTES(device_view(seam_all(made)), "head", 4);
 }
 
 static unsigned char *huge_bytes;
@@ -106,6 +144,8 @@ static void four_gibibytes(void)
     if (options.size != SIZE_HEAVY || SIZE_MAX == UINT32_MAX ||
         (uint64_t)sysconf(_SC_PHYS_PAGES) * page < 3 * four)
         skip_case("this takes --heavy, 64 bits and a machine with 12 GiB of memory");
+    if (seam_device_limit(device, SEAM_LIMIT_BUFFER_SIZE) < sizes[0])
+        skip_case("the device's largest buffer is below 4 GiB");
     huge_bytes = guarded_pages((size_t)four + page);
     for (size_t i = 0; i < COUNT(sizes); i++) {
         huge_size = (size_t)sizes[i];
@@ -117,9 +157,7 @@ static void four_gibibytes(void)
 }
 
 static const test_case cases[] = {
-    CASE(staged_round_trip, ONCE),
-    CASE(pinned_round_trip, ONCE),
-    CASE(device_limit, ONCE),
-    CASE(four_gibibytes, ONCE),
+    CASE(staged_round_trip, ONCE),     CASE(pinned_round_trip, ONCE), CASE(device_limit, ANY),
+    CASE(a_file_past_the_limit, ONCE), CASE(four_gibibytes, ONCE),
 };
 TOPIC(large, cases);

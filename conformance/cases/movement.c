@@ -169,6 +169,36 @@ static void scattered_results(void)
     CHECK_BYTES(peek(seam_all(buffer)), want, size);
 }
 
+static uint64_t pinned_bytes(seam_device *on)
+{
+    return seam_device_stat(on, SEAM_STAT_PINNED_BYTES);
+}
+
+// Memory that goes up without staging must have been pinned. Check mode stages that too.
+static void check_pinned_figure(seam_buffer *buffer)
+{
+    seam_device *own = seam_buffer_device(buffer);
+    size_t size = seam_buffer_size(buffer);
+    seam_buffer *sink = alloc(own, size, SEAM_DEVICE_ONLY);
+    memset(seam_buffer_data(buffer), 1, size);
+    OK(seam_copy(seam_all(sink), seam_all(buffer)));
+    OK(seam_finish(own));
+    CHECK_EQ(seam_device_stat(own, SEAM_STAT_BYTES_UPLOADED), size);
+    if (seam_device_stat(own, SEAM_STAT_BYTES_STAGED) == 0 || pinned_bytes(own) != 0)
+        CHECK_EQ(pinned_bytes(own), size);
+    release(buffer);
+    OK(seam_device_trim(own));
+    CHECK_EQ(pinned_bytes(own), 0);
+}
+
+static void pinned_allocations_are_counted(void)
+{
+    seam_device *own = fresh_device();
+    wrap(own, guarded_pages(MIB), MIB, SEAM_MIRROR);
+    CHECK_EQ(pinned_bytes(own), 0);
+    check_pinned_figure(alloc(own, 2 * MIB, SEAM_MIRROR));
+}
+
 static const test_case cases[] = {
     CASE(chain_moves_once, WRITABLE | HOSTED),
     CASE(unasked_allocation_moves_nothing, ALLOCATED | WRITABLE),
@@ -180,5 +210,6 @@ static const test_case cases[] = {
     CASE(manual_moves_what_is_named, MANUAL | MIRRORED),
     CASE(scattered_manual_ranges, MANUAL),
     CASE(scattered_results, WRITABLE),
+    CASE(pinned_allocations_are_counted, ONCE),
 };
 TOPIC(movement, cases);

@@ -28,18 +28,22 @@ static bool submit_returns(double ms)
     return is_running(keep_busy(ms));
 }
 
+// These simulators run their work inside clFlush. They are known by name, since a measurement could
+// not tell them from a seam_submit that waits.
 static void need_background_work(void)
 {
-    static enum {
-        UNKNOWN,
-        YES,
-        NO
-    } runs_behind;
-    if (runs_behind == UNKNOWN)
-        runs_behind = ever_overtakes(submit_returns) ? YES : NO;
-    if (runs_behind == NO && !strcmp(seam_device_api(device), "opencl"))
-        skip_case("this OpenCL driver runs its work inside the flush");
-    CHECK(runs_behind == YES);
+    static const char *const names[] = {"Oclgrind", "basic-",
+                                        "cpu-minimal-"}; // the last two: PoCL's
+    for (size_t i = 0; i < COUNT(names); i++) {
+        if (!strncmp(seam_device_name(device), names[i], strlen(names[i])))
+            skip_case("this OpenCL driver runs its work inside the flush");
+    }
+}
+
+static void submit_never_blocks(void)
+{
+    need_background_work();
+    CHECK(ever_overtakes(submit_returns));
 }
 
 static void polling_brings_results_home(void)
@@ -188,6 +192,7 @@ static void many_tickets_without_a_wait(void)
 static const test_case cases[] = {
     CASE(nothing_to_wait_for, ONCE),
     CASE(polling_brings_results_home, WRITABLE | PLAIN),
+    CASE(submit_never_blocks, ONCE),
     CASE(timeout_covers_nothing, ONCE),
     CASE(old_ticket_passes_newer_work, WRITABLE | PLAIN),
     CASE(read_access_passes_readers, HOSTED),

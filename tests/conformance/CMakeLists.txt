@@ -26,7 +26,18 @@ memseam_test(conformance.checked ON each_api COMMAND conformance --quick ${no_bu
   ENVIRONMENT MEMSEAM_CHECK=1 REJECT "memseam: ")
 
 memseam_test(conformance.heavy SLOW cpu COMMAND conformance --heavy
-  large/ leak_in_a_loop growing_sizes rounding private_mapping)
+  large/ leak_in_a_loop growing_sizes rounding private_mapping -four_gibibytes)
+
+# PoCL is the one software driver that takes such a buffer. The case runs alone, so that a skip fails.
+memseam_test(conformance.4gib SLOW cpu pocl COMMAND conformance --heavy four_gibibytes)
+cmake_host_system_information(RESULT mebibytes QUERY TOTAL_PHYSICAL_MEMORY)
+string(COMPARE EQUAL "${CMAKE_SIZEOF_VOID_P}" 4 too_small)
+if(mebibytes LESS 15000)
+  set(too_small ON)
+endif()
+memseam_devices(devices cpu pocl)
+list(TRANSFORM devices PREPEND conformance.4gib.)
+set_tests_properties(${devices} PROPERTIES RESOURCE_LOCK memory DISABLED ${too_small})
 
 # The quick runs leave some operations out of the random programs. These have them all.
 memseam_test(model SLOW cards vulkan.worst EXCEPT vulkan.discrete COMMAND soak --seed 1 --operations 8000)

@@ -7,11 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #define OK(call) assert_int_equal(call, SEAM_OK)
 // Caches and a busy machine account for a few times; a quadratic cost would give ten.
 #define TOLERANCE 5
 #define STRIDE 32
+#define MOST_TRACKED 10000 // buffers in a process
 
 typedef struct job {
     const char *name;
@@ -61,6 +63,29 @@ static void wrapped_buffers(seam_device *device, size_t count, seam_flags flags)
     for (size_t i = 0; i < count; i++)
         OK(seam_buffer_wrap(device, data + i * 1024, 512, flags, &buffers[i]));
     use_and_release(device, buffers, count);
+    seam_host_free(data);
+    free(buffers);
+}
+
+// Only whole pages are tracked. Each buffer has two, of which the host then writes one.
+static void tracked_buffers(seam_device *device, size_t count, seam_flags flags)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    seam_buffer **buffers = calloc(count, sizeof(seam_buffer *)), *sink;
+    unsigned char *data = seam_host_alloc(count * 3 * page);
+    OK(seam_buffer_alloc(device, 2 * page, SEAM_DEVICE_ONLY, &sink));
+    for (size_t i = 0; i < count; i++)
+        OK(seam_buffer_wrap(device, data + i * 3 * page, 2 * page, flags, &buffers[i]));
+    for (int frame = 0; frame < 2; frame++) {
+        for (size_t i = 0; i < count; i++) {
+            data[i * 3 * page]++;
+            OK(seam_copy(seam_all(sink), seam_all(buffers[i])));
+        }
+        OK(seam_finish(device));
+    }
+    assert_int_equal(seam_device_stat(device, SEAM_STAT_BYTES_UPLOADED), count * 3 * page);
+    use_and_release(device, buffers, count);
+    OK(seam_buffer_release(sink));
     seam_host_free(data);
     free(buffers);
 }
@@ -125,6 +150,11 @@ static void measure(void **state)
 {
     const job *chosen = *state;
     size_t count = full ? chosen->count : chosen->count / 10;
+    if (chosen->flags & SEAM_TRACK) {
+        if (seam_tracking_problem())
+            skip();
+        count = count < MOST_TRACKED ? count : MOST_TRACKED;
+    }
     double few = microseconds_each(chosen, count / 10), many = microseconds_each(chosen, count);
     print_message("%s: %.2f us each of %zu, %.2f us each of %zu\n", chosen->name, few, count / 10,
                   many, count);
@@ -138,7 +168,7 @@ int main(int count, char **arguments)
         {"allocated mirrors", allocated_buffers, SEAM_MIRROR, 100000},
         {"wrapped buffers", wrapped_buffers, 0, 100000},
         {"wrapped mirrors", wrapped_buffers, SEAM_MIRROR, 100000},
-        {"tracked mirrors", wrapped_buffers, SEAM_MIRROR | SEAM_TRACK, 100000},
+        {"tracked mirrors", tracked_buffers, SEAM_MIRROR | SEAM_TRACK, 100000},
         {"recorded mirrors", recorded_buffers, SEAM_MIRROR, 100000},
         {"manual ranges", manual_ranges, SEAM_MIRROR | SEAM_MANUAL, 1000000},
     };
