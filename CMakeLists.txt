@@ -30,7 +30,8 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_STANDARD 17)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${MEMSEAM_WERROR}>:-Werror>)
 if(MEMSEAM_SANITIZE)
-  add_compile_options(-fsanitize=${MEMSEAM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # Assertions stay on, whatever the build type.
+  add_compile_options(-fsanitize=${MEMSEAM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -UNDEBUG)
   add_link_options(-fsanitize=${MEMSEAM_SANITIZE})
 endif()
 

@@ -13,7 +13,7 @@ configure = $(if $(shell command -v ninja),CMAKE_GENERATOR=Ninja) cmake -S . -B 
 compile = cmake --build "$(1)" --parallel $(JOBS)
 run_tests = ctest --test-dir "$(1)" --parallel $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: all demo test lint sanitize sanitize-threads soak fuzz install package abi clean help
+.PHONY: all demo test test-all lint sanitize sanitize-threads soak fuzz install package abi clean help
 .PHONY: build-packages demo-packages test-packages test-programs
 .NOTPARALLEL:
 
@@ -26,8 +26,12 @@ demo: demo-packages ## Brightens a picture on the best device; PICTURE=photo.jpg
 	$(call compile,$(BUILD)) --target brighten
 	"$(BUILD)/examples/brighten/brighten" $(if $(PICTURE),"$(PICTURE)")
 
-test: test-programs ## Every test; CTEST_FLAGS="-LE slow" leaves out the slow ones
-	$(call run_tests,$(BUILD)) $(CTEST_FLAGS)
+test: test-programs ## The tests that every change must pass; CTEST_FLAGS="-R pocl" picks some
+	$(call run_tests,$(BUILD)) -LE slow $(CTEST_FLAGS)
+
+test-all: test ## Those, and the slow ones: cross builds, Halide 21, fuzzing, 4 GiB buffers
+	$(packages) test-all
+	$(call run_tests,$(BUILD)) -L slow $(CTEST_FLAGS)
 
 lint: test-programs ## Runs clang-format, clang-tidy, ruff and mypy
 	$(packages) lint
@@ -45,6 +49,7 @@ sanitize: test-packages ## The tests that are not slow, under ASan and UBSan
 	    $(call run_tests,$(BUILD)-sanitize) -LE slow $(CTEST_FLAGS)
 
 fuzz: test-packages ## Runs each fuzz target for FUZZ_SECONDS; TARGETS="spirv text" picks some
+	$(packages) test-all
 	JOBS=$(JOBS) tests/fuzz/run.sh "$(BUILD)/fuzz" $(FUZZ_SECONDS) $(TARGETS)
 
 # The CPU device alone, since ThreadSanitizer cannot see the order that a driver's threads keep.
@@ -56,7 +61,7 @@ sanitize-threads: test-packages ## The model test and the threaded cases, under 
 	$(call compile,$(BUILD)-threads) --target conformance
 	TSAN_OPTIONS=halt_on_error=1 $(shell setarch -R true 2>/dev/null && echo setarch -R) \
 	    "$(BUILD)-threads/tests/conformance/conformance" --device cpu --operations 40000 \
-	    model/eight_threads threads/ tickets/ two_devices/
+	    thread tickets/ two_devices/ busy/ stalls/
 
 soak: test-packages ## 10 million random operations, shared among the devices; see conformance/model
 	$(call configure,$(BUILD),-DMEMSEAM_BUILD_TESTS=ON)
