@@ -45,7 +45,7 @@ static void submissions_without_a_wait_do_not_fill_the_queue(void **state)
     OK(seam_buffer_release(buffer));
 }
 
-static void a_long_chain_starts_unasked(void **state)
+static void a_long_sequence_starts_unasked(void **state)
 {
     (void)state;
     seam_buffer *buffer = make_ramp(SEAM_IN_PLACE);
@@ -209,7 +209,7 @@ int run_queue_tests(void)
     const struct CMUnitTest queues[] = {
         RIG_TEST(frames_leave_no_objects_behind),
         RIG_TEST(submissions_without_a_wait_do_not_fill_the_queue),
-        RIG_TEST(a_long_chain_starts_unasked),
+        RIG_TEST(a_long_sequence_starts_unasked),
         RIG_TEST(open_scopes_are_refused_before_they_fill_the_queue),
         RIG_TEST(a_scope_runs_between_earlier_and_later_work),
         RIG_TEST(a_scope_that_its_user_commits_does_no_harm),

@@ -137,7 +137,7 @@ int main(int argc, char **argv)
     int failures = run_memory_tests();
     failures += run_kernel_tests();
     failures += run_adoption_tests();
-    failures += run_foreign_tests();
+    failures += run_external_command_tests();
     failures += run_queue_tests();
     return failures != 0;
 }

@@ -50,7 +50,7 @@ void owner_fill(void *command_buffer, void *buffer, size_t offset, size_t size, 
 void owner_copy(void *command_buffer, void *to, void *from, size_t size);
 
 int run_adoption_tests(void);
-int run_foreign_tests(void);
+int run_external_command_tests(void);
 int run_kernel_tests(void);
 int run_memory_tests(void);
 int run_queue_tests(void);

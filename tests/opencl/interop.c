@@ -129,7 +129,7 @@ static void adopted_buffers_follow_the_callers_commands(void **state)
     caller_stop(&own);
 }
 
-static void foreign_objects_are_refused(void **state)
+static void objects_of_other_contexts_are_refused(void **state)
 {
     (void)state;
     caller own = caller_start();
@@ -275,7 +275,7 @@ int run_interop_tests(void)
     const struct CMUnitTest interop[] = {
         cmocka_unit_test(borrowed_contexts_are_left_as_found),
         cmocka_unit_test(adopted_buffers_follow_the_callers_commands),
-        cmocka_unit_test(foreign_objects_are_refused),
+        cmocka_unit_test(objects_of_other_contexts_are_refused),
         cmocka_unit_test(out_of_order_queues_are_refused),
         cmocka_unit_test(kernels_may_not_write_a_read_only_cl_mem),
         cmocka_unit_test(the_callers_own_download_is_seen),

@@ -28,7 +28,7 @@ static void barriers_part_only_conflicts(void **state)
     seam_kernel_release(add);
 }
 
-static void a_long_chain_needs_no_wait(void **state)
+static void a_long_sequence_needs_no_wait(void **state)
 {
     (void)state;
     seam_kernel *add = make_kernel(device, &add_shader);
@@ -131,7 +131,7 @@ int run_work_tests(void)
 {
     const struct CMUnitTest work[] = {
         cmocka_unit_test(barriers_part_only_conflicts),
-        cmocka_unit_test(a_long_chain_needs_no_wait),
+        cmocka_unit_test(a_long_sequence_needs_no_wait),
         cmocka_unit_test(objects_are_recycled),
         cmocka_unit_test(large_transfers_use_both_transfer_queues),
         cmocka_unit_test(a_lost_device_gives_errors),

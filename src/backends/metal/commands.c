@@ -96,8 +96,6 @@ seam_status sm_metal_launch(sm_driver *driver, const sm_launch *launch)
 {
     SM_METAL_POOL;
     const sm_metal_program *program = (const sm_metal_program *)launch->program;
-    SM_TRY(sm_metal_launch_check(driver, launch));
-
     const sm_metal_memory *memories[SM_METAL_BUFFER_SLOTS + 1];
     size_t count = 0;
     if (launch->indirect.memory)

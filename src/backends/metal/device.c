@@ -116,6 +116,10 @@ static seam_status make_driver(id device, id work_queue, sm_driver **out)
     metal->lanes[SM_LANE_WORK].queue = SM_GET(work_queue, retain);
     metal->follows_pointers = SM_GET(device, argument_buffers) >= MTLArgumentBuffersTier2;
     read_facts(device, &metal->base.facts);
+    // A scope or a timed command ends the open command buffer and takes another, and a fence may
+    // take an empty one. An adopted queue does not tell how many places it has, or has left.
+    metal->base.facts.queue_depth =
+        (SM_METAL_QUEUE_PLACES - SM_METAL_OPEN_SCOPES - SM_FENCES_PER_LANE) / 2 - 1;
     seam_status status = make_lanes(metal);
     if (status != SEAM_OK) {
         close_device(&metal->base);
@@ -233,11 +237,11 @@ static const sm_scope_api scopes = {
 };
 
 static const sm_external_commands_api external_commands = {
-    .begin = sm_metal_foreign_begin,
-    .enter = sm_metal_foreign_enter,
-    .leave = sm_metal_foreign_leave,
-    .end = sm_metal_foreign_end,
-    .committed = sm_metal_foreign_committed,
+    .begin = sm_metal_external_begin,
+    .enter = sm_metal_external_enter,
+    .leave = sm_metal_external_leave,
+    .end = sm_metal_external_end,
+    .committed = sm_metal_external_committed,
 };
 
 const sm_backend sm_metal_backend = {

@@ -12,9 +12,9 @@
 
 // A full queue blocks until one of its command buffers completes, which an uncommitted one never
 // does. Scopes therefore get fewer than the 64 places of a default queue, which may be adopted.
-// Our own queues have enough places that committed work seldom fills them either.
+// Committed work never fills a queue of our own: see the fact `queue_depth`.
 #define SM_METAL_OPEN_SCOPES 32
-#define SM_METAL_QUEUE_PLACES 256
+#define SM_METAL_QUEUE_PLACES 4096
 
 typedef struct sm_metal_batch sm_metal_batch;
 typedef struct sm_metal_progress sm_metal_progress;
@@ -30,7 +30,7 @@ typedef struct sm_metal_driver {
     id device;
     bool follows_pointers; // kernels may follow a device address
     sm_metal_lane lanes[SM_LANE_COUNT];
-    sm_metal_batch *foreign; // while entered, it takes the work lane's commands
+    sm_metal_batch *external; // while entered, it takes the work lane's commands
     size_t open_scopes;
     sm_metal_progress *progress;
 } sm_metal_driver;
@@ -125,11 +125,11 @@ seam_status sm_metal_timer_begin(sm_driver *driver, sm_lane lane, sm_timer **out
 void sm_metal_timer_end(sm_driver *driver, sm_lane lane, sm_timer *timer);
 bool sm_metal_timer_finish(sm_driver *driver, sm_timer *timer, uint64_t times[2]);
 
-// foreign.c
-seam_status sm_metal_foreign_begin(sm_driver *driver, void *command_buffer, sm_fence **out);
-void sm_metal_foreign_enter(sm_driver *driver, sm_fence *foreign);
-void sm_metal_foreign_leave(sm_driver *driver);
-seam_status sm_metal_foreign_end(sm_driver *driver, sm_fence *foreign);
-bool sm_metal_foreign_committed(sm_driver *driver, sm_fence *foreign);
+// external_commands.c
+seam_status sm_metal_external_begin(sm_driver *driver, void *command_buffer, sm_fence **out);
+void sm_metal_external_enter(sm_driver *driver, sm_fence *external);
+void sm_metal_external_leave(sm_driver *driver);
+seam_status sm_metal_external_end(sm_driver *driver, sm_fence *external);
+bool sm_metal_external_committed(sm_driver *driver, sm_fence *external);
 
 #endif

@@ -53,11 +53,11 @@ static seam_status open_batch(sm_metal_driver *metal, sm_lane lane, sm_metal_bat
 
 seam_status sm_metal_lane_batch(sm_metal_driver *metal, sm_lane lane, sm_metal_batch **out)
 {
-    if (lane == SM_LANE_WORK && metal->foreign) {
-        if (sm_metal_is_committed(metal->foreign))
+    if (lane == SM_LANE_WORK && metal->external) {
+        if (sm_metal_is_committed(metal->external))
             return sm_fail(SEAM_ERROR_INVALID, "the command buffer was committed while memseam was "
                                                "encoding. Call seam_metal_encode_end first.");
-        *out = metal->foreign;
+        *out = metal->external;
         return SEAM_OK;
     }
     return open_batch(metal, lane, out);

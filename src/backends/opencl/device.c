@@ -71,6 +71,7 @@ static void close_driver(sm_driver *driver)
         sm_cl.ReleaseCommandQueue(cl->side);
     if (cl->context)
         sm_cl.ReleaseContext(cl->context);
+    sm_mutex_destroy(&cl->lock);
     free(cl);
 }
 
@@ -105,6 +106,7 @@ static seam_status get_queue(sm_cl_driver *cl, cl_command_queue given, cl_comman
 
 static seam_status start_driver(sm_cl_driver *cl, cl_context context, cl_command_queue queue)
 {
+    sm_mutex_init(&cl->lock);
     sm_list_init(&cl->bound);
     SM_TRY(sm_cl_learn_facts(cl));
     SM_TRY(get_context(cl, context));
@@ -177,11 +179,6 @@ seam_opencl_native sm_cl_driver_native(sm_driver *driver)
         .context = cl->context, .device = cl->device, .queue = cl->lanes[SM_LANE_WORK].queue};
 }
 
-static const sm_mapping_api mapping = {
-    .begin = sm_cl_host_begin,
-    .end = sm_cl_host_end,
-};
-
 static const sm_timer_api timers = {
     .begin = sm_cl_timer_begin,
     .end = sm_cl_timer_end,
@@ -209,6 +206,6 @@ const sm_backend sm_opencl_backend = {
     .await = sm_cl_await,
     .fence_wait = sm_cl_fence_wait,
     .fence_free = sm_cl_fence_free,
-    .mapping = &mapping,
+    .mapping = &sm_cl_mappings,
     .timers = &timers,
 };

@@ -7,27 +7,36 @@
 #include "backends/opencl/loader.h"
 #include "backends/opencl/vendors.h"
 #include "base/list.h"
+#include "os/thread.h"
+
+#include <stdatomic.h>
 
 #define SM_CL_FORCE_HOST_MEMORY_INTEL ((cl_mem_flags)1 << 20)
+
+// One open host access. A closed one is zeroed.
+typedef struct sm_cl_mapping {
+    void *data;
+    cl_event ready; // until the map has been seen to finish
+} sm_cl_mapping;
 
 typedef struct sm_cl_memory {
     sm_memory base;
     cl_mem buffer; // NULL under system SVM, where the host address is all there is
     cl_mem parent; // what sub-buffers are cut from: `buffer`, unless that is one itself
     size_t origin; // of `buffer` in `parent`
-    void *read_mapping, *write_mapping;
+    sm_cl_mapping reading, writing;
     bool read_only; // for kernels
     bool borrowed;  // the driver holds host pages that are not its own
     bool owns_svm;  // `base.host` is from clSVMAlloc
 } sm_cl_memory;
 
 // A cached sub-buffer. An unused one is zeroed.
-typedef struct sm_cl_view {
+typedef struct sm_cl_sub_buffer {
     const sm_cl_memory *memory;
     size_t offset, size;
     cl_mem buffer;
     uint64_t last_use;
-} sm_cl_view;
+} sm_cl_sub_buffer;
 
 typedef struct sm_cl_lane {
     cl_command_queue queue;
@@ -41,6 +50,12 @@ typedef struct sm_cl_arm {
     bool transfers, sub_buffers; // whether imported memory takes these
 } sm_cl_arm;
 
+typedef enum sm_cl_pinning {
+    SM_CL_PINNING_UNTRIED,
+    SM_CL_PINNING_SAFE,
+    SM_CL_PINNING_UNSAFE
+} sm_cl_pinning;
+
 typedef struct sm_cl_driver {
     sm_driver base;
     sm_cl_rules rules;
@@ -50,10 +65,12 @@ typedef struct sm_cl_driver {
     sm_cl_lane lanes[SM_LANE_COUNT];
     cl_command_queue side; // for maps and other short commands that must not wait behind work
     sm_cl_arm arm;
-    bool pinning_tried, pinning_is_safe;
-    // With room for two launches, none evicts a view that it has just bound.
-    sm_cl_view views[2 * SM_MAX_ARGUMENTS];
-    uint64_t view_uses;
+    _Atomic(sm_cl_pinning) pinning;
+
+    sm_mutex lock; // of the rest, from which the unlocked slots remove what they free
+    // With room for two launches, none evicts a sub-buffer that it has just bound.
+    sm_cl_sub_buffer sub_buffers[2 * SM_MAX_ARGUMENTS];
+    uint64_t sub_buffer_uses;
     sm_link bound; // the programs that have been given memory since the work lane's last fence
 } sm_cl_driver;
 
@@ -83,16 +100,20 @@ unsigned sm_cl_extension_version(cl_device_id device, const char *name);
 seam_status sm_cl_memory_finish(sm_cl_driver *cl, sm_cl_memory *memory, seam_status status,
                                 sm_memory **out);
 void sm_cl_memory_clear(sm_cl_driver *cl, sm_cl_memory *memory);
-// Maps the whole buffer until it is cleared, without fetching the device's bytes.
-seam_status sm_cl_map_for_life(sm_cl_driver *cl, sm_cl_memory *memory);
 
 seam_status sm_cl_memory_alloc(sm_driver *driver, sm_memory_kind kind, size_t size,
                                sm_memory **out);
 void sm_cl_memory_free(sm_driver *driver, sm_memory *memory);
 void sm_cl_memory_binding(sm_driver *driver, sm_place place, seam_binding *out);
-seam_status sm_cl_host_begin(sm_driver *driver, sm_memory *memory, seam_access access,
-                             uint64_t deadline, unsigned char **data);
-seam_status sm_cl_host_end(sm_driver *driver, sm_memory *memory, seam_access access);
+
+// ---- mapping.c ---------------------------------------------------------------------------------
+
+extern const sm_mapping_api sm_cl_mappings;
+
+// Maps the whole buffer until it is cleared, without fetching the device's bytes.
+seam_status sm_cl_map_for_life(sm_cl_driver *cl, sm_cl_memory *memory);
+// Ends the accesses that are open, and waits until the driver is done with them.
+void sm_cl_unmap_all(sm_cl_driver *cl, sm_cl_memory *memory);
 
 // ---- import.c ----------------------------------------------------------------------------------
 
@@ -110,11 +131,11 @@ extern const sm_image_api sm_cl_images;
 
 cl_mem sm_cl_image_object(const sm_memory *memory);
 
-// ---- views.c -----------------------------------------------------------------------------------
+// ---- sub_buffers.c -----------------------------------------------------------------------------
 
 // A sub-buffer of exactly these bytes, which stays the cache's.
-seam_status sm_cl_view_get(sm_cl_driver *cl, sm_place place, size_t size, cl_mem *out);
-void sm_cl_views_drop(sm_cl_driver *cl, const sm_cl_memory *memory);
+seam_status sm_cl_sub_buffer_get(sm_cl_driver *cl, sm_place place, size_t size, cl_mem *out);
+void sm_cl_sub_buffers_drop(sm_cl_driver *cl, const sm_cl_memory *memory);
 
 // ---- program.c, lanes.c ------------------------------------------------------------------------
 
@@ -125,9 +146,13 @@ seam_status sm_cl_launch(sm_driver *driver, const sm_launch *launch);
 // In some drivers a kernel keeps its last arguments alive, and with them the caller's pages.
 void sm_cl_unbind_all(sm_cl_driver *cl);
 
-// These two bracket a command. The first gives the place for its event; the second takes its code.
+// These two go around a command. The first gives the place for its event; the second takes its
+// code.
 seam_status sm_cl_command_begin(sm_cl_lane *lane, cl_event **event);
 seam_status sm_cl_command_end(sm_cl_lane *lane, cl_int code, const char *action);
+
+// Gives CL_COMPLETE, an error (below 0), or at the deadline an earlier stage (above 0).
+cl_int sm_cl_wait_for(cl_event event, uint64_t deadline);
 
 seam_status sm_cl_copy(sm_driver *driver, sm_lane lane, sm_place to, sm_place from, size_t size);
 seam_status sm_cl_fill(sm_driver *driver, sm_place to, size_t size, uint32_t word);

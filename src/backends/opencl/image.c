@@ -28,7 +28,7 @@ static const uint32_t formats[SM_FORMAT_END] = {
 typedef struct opencl_image {
     sm_image base;
     cl_mem object;
-    cl_mem view; // the sub-buffer under it, or NULL
+    cl_mem sub_buffer; // under it, or NULL
 } opencl_image;
 
 cl_mem sm_cl_image_object(const sm_memory *memory)
@@ -76,8 +76,8 @@ static void free_image(sm_driver *driver, sm_image *base)
     opencl_image *image = (opencl_image *)base;
     if (image->object)
         sm_cl.ReleaseMemObject(image->object);
-    if (image->view)
-        sm_cl.ReleaseMemObject(image->view);
+    if (image->sub_buffer)
+        sm_cl.ReleaseMemObject(image->sub_buffer);
     free(image);
 }
 
@@ -100,9 +100,9 @@ static seam_status buffer_under(sm_cl_driver *cl, opencl_image *image, sm_place 
                        "over. Use SEAM_MIRROR or SEAM_DEVICE_ONLY.");
     if (over.offset == 0)
         return SEAM_OK;
-    SM_TRY(sm_cl_view_get(cl, over, size, out));
+    SM_TRY(sm_cl_sub_buffer_get(cl, over, size, out));
     SM_TRY(sm_cl_check(sm_cl.RetainMemObject(*out), "retain a sub-buffer"));
-    image->view = *out;
+    image->sub_buffer = *out;
     return SEAM_OK;
 }
 

@@ -5,8 +5,6 @@
 #include "os/pages.h"
 
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 // From cl_arm_import_memory.
 #define IMPORT_TYPE_ARM 0x40B2
@@ -133,10 +131,10 @@ static seam_status pin(sm_cl_driver *cl, sm_cl_memory *memory)
 {
     if (memory->read_only)
         return sm_fail(SEAM_ERROR_UNSUPPORTED, "OpenCL locks only pages that it may map to write.");
-    if (!cl->pinning_tried)
-        cl->pinning_is_safe = pinning_leaves_bytes_alone(cl);
-    cl->pinning_tried = true;
-    if (!cl->pinning_is_safe)
+    // Two threads may both try, each on pages of its own.
+    if (cl->pinning == SM_CL_PINNING_UNTRIED)
+        cl->pinning = pinning_leaves_bytes_alone(cl) ? SM_CL_PINNING_SAFE : SM_CL_PINNING_UNSAFE;
+    if (cl->pinning != SM_CL_PINNING_SAFE)
         return sm_fail(
             SEAM_ERROR_UNSUPPORTED,
             "this OpenCL driver was not seen to lock pages and leave their bytes alone.");
@@ -173,15 +171,7 @@ seam_status sm_cl_memory_import(sm_driver *driver, sm_memory_kind kind, void *da
 
 // ---- dma-buf -----------------------------------------------------------------------------------
 
-// Before Linux 5.3 only seeking tells.
-static uint64_t dmabuf_size(int fd)
-{
-    struct stat info;
-    off_t size = fstat(fd, &info) == 0 && info.st_size > 0 ? info.st_size : lseek(fd, 0, SEEK_END);
-    return size > 0 ? (uint64_t)size : 0;
-}
-
-static seam_status import_qcom(sm_cl_driver *cl, sm_cl_memory *memory, int fd)
+static seam_status import_qcom(sm_cl_driver *cl, sm_cl_memory *memory, const sm_handle *handle)
 {
     size_t padding = 0, page = 0;
     sm_cl.GetDeviceInfo(cl->device, DEVICE_PADDING_QCOM, sizeof padding, &padding, NULL);
@@ -189,7 +179,7 @@ static seam_status import_qcom(sm_cl_driver *cl, sm_cl_memory *memory, int fd)
     if (page && (uintptr_t)memory->base.host % page)
         return sm_fail(SEAM_ERROR_UNSUPPORTED,
                        "this Adreno driver needs the mapping at a multiple of %zu bytes.", page);
-    if (dmabuf_size(fd) < (uint64_t)memory->base.size + padding)
+    if (handle->capacity < (uint64_t)memory->base.size + padding)
         return sm_fail(SEAM_ERROR_UNSUPPORTED,
                        "this Adreno driver needs %zu spare bytes after the %zu in use. Make the "
                        "dma-buf that much larger.",
@@ -197,7 +187,7 @@ static seam_status import_qcom(sm_cl_driver *cl, sm_cl_memory *memory, int fd)
     qcom_host_ptr source = {
         .type = cl->rules.dmabuf == SM_CL_DMABUF_QCOM ? DMABUF_HOST_PTR_QCOM : ION_HOST_PTR_QCOM,
         .cache_policy = HOST_WRITEBACK_QCOM,
-        .fd = fd,
+        .fd = handle->as.fd,
         .host = memory->base.host,
     };
     memory->base.needs_map = true;
@@ -213,6 +203,6 @@ seam_status sm_cl_memory_import_handle(sm_driver *driver, const sm_handle *handl
     sm_cl_memory memory = borrow(SM_MEMORY_SHARED, data, size, read_only);
     seam_status status = cl->rules.dmabuf == SM_CL_DMABUF_ARM
                              ? import_arm(cl, &memory, as_dmabuf, &fd)
-                             : import_qcom(cl, &memory, fd);
+                             : import_qcom(cl, &memory, handle);
     return sm_cl_memory_finish(cl, &memory, status, out);
 }

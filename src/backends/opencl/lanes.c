@@ -164,13 +164,13 @@ seam_status sm_cl_await(sm_driver *driver, sm_lane lane, sm_fence *fence)
 }
 
 // OpenCL's wait has no timeout, so a wait that has one polls.
-static cl_int wait_for(cl_event marker, uint64_t deadline)
+cl_int sm_cl_wait_for(cl_event event, uint64_t deadline)
 {
-    cl_int state = state_of(marker);
+    cl_int state = state_of(event);
     if (state > CL_COMPLETE && deadline == SEAM_FOREVER)
-        return sm_cl.WaitForEvents(1, &marker);
+        return sm_cl.WaitForEvents(1, &event);
     for (uint64_t start = sm_now_ns(); state > CL_COMPLETE && sm_poll_pause(start, deadline);)
-        state = state_of(marker);
+        state = state_of(event);
     return state;
 }
 
@@ -194,7 +194,7 @@ static cl_int settle_commands(sm_fence *fence)
 seam_status sm_cl_fence_wait(sm_driver *driver, sm_fence *fence, uint64_t deadline)
 {
     (void)driver;
-    cl_int state = wait_for(fence->marker, deadline);
+    cl_int state = sm_cl_wait_for(fence->marker, deadline);
     if (state > CL_COMPLETE)
         return SEAM_ERROR_TIMEOUT;
     SM_TRY(sm_cl_check_work(settle_commands(fence), "run a queued command"));

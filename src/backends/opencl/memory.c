@@ -1,4 +1,4 @@
-// The life of a memory object: allocation, adoption, mapping and release.
+// The life of a memory object: allocation, adoption and release.
 #include "backends/opencl/driver.h"
 #include "base/error.h"
 #include "os/clock.h"
@@ -11,78 +11,6 @@
 // How long a driver gets to destroy a buffer that no command uses. It takes longer only while the
 // caller holds a reference, and then the driver has no command that could touch the pages.
 #define DESTRUCTION_NS UINT64_C(200000000)
-
-// ---- Mapping -----------------------------------------------------------------------------------
-
-static void *map(sm_cl_driver *cl, const sm_cl_memory *memory, cl_map_flags flags, cl_int *code)
-{
-    return sm_cl.EnqueueMapBuffer(cl->side, memory->buffer, CL_TRUE, flags, 0, memory->base.size, 0,
-                                  NULL, NULL, code);
-}
-
-static void **mapping_for(sm_cl_memory *memory, seam_access access)
-{
-    return access == SEAM_ACCESS_WRITE ? &memory->write_mapping : &memory->read_mapping;
-}
-
-seam_status sm_cl_map_for_life(sm_cl_driver *cl, sm_cl_memory *memory)
-{
-    cl_int code;
-    memory->base.host = memory->write_mapping =
-        map(cl, memory, CL_MAP_WRITE_INVALIDATE_REGION, &code);
-    return sm_cl_check(code, "map host memory for transfers");
-}
-
-seam_status sm_cl_host_begin(sm_driver *driver, sm_memory *memory, seam_access access,
-                             uint64_t deadline, unsigned char **data)
-{
-    (void)deadline;
-    cl_int code;
-    sm_cl_memory *own = sm_cl_memory_of(memory);
-    cl_map_flags flags = CL_MAP_READ | (access == SEAM_ACCESS_WRITE ? CL_MAP_WRITE : 0);
-    *data = *mapping_for(own, access) = map(sm_cl_driver_of(driver), own, flags, &code);
-    // A blocking call is where drivers report the fault of an earlier kernel, under this code.
-    return code == CL_OUT_OF_RESOURCES ? sm_cl_check_work(code, "map a buffer")
-                                       : sm_cl_check(code, "map a buffer");
-}
-
-// The unmap goes on the side queue too. On the work queue it would hold the next map, which must
-// follow it, behind all the work there.
-static seam_status unmap(sm_cl_driver *cl, sm_cl_memory *own, seam_access access)
-{
-    sm_cl_lane *work = &cl->lanes[SM_LANE_WORK];
-    void **mapping = mapping_for(own, access);
-    cl_event *unmapped;
-    SM_TRY(sm_cl_command_begin(work, &unmapped));
-    cl_int code = sm_cl.EnqueueUnmapMemObject(cl->side, own->buffer, *mapping, 0, NULL, unmapped);
-    SM_TRY(sm_cl_command_end(work, code, "unmap a buffer"));
-    *mapping = NULL;
-    SM_TRY(sm_cl_check_work(sm_cl.Flush(cl->side), "start an unmap"));
-    return sm_cl_check_work(sm_cl.EnqueueBarrierWithWaitList(work->queue, 1, unmapped, NULL),
-                            "order work after an unmap");
-}
-
-// An unmap names a mapping by its address alone. Where the two have the same one, the driver may
-// end either, so both are ended and the one for reading is made again.
-seam_status sm_cl_host_end(sm_driver *driver, sm_memory *memory, seam_access access)
-{
-    sm_cl_driver *cl = sm_cl_driver_of(driver);
-    sm_cl_memory *own = sm_cl_memory_of(memory);
-    void *reading = own->read_mapping;
-    bool ambiguous = access == SEAM_ACCESS_WRITE && reading == own->write_mapping;
-    SM_TRY(unmap(cl, own, access));
-    if (!ambiguous)
-        return SEAM_OK;
-    SM_TRY(unmap(cl, own, SEAM_ACCESS_READ));
-    unsigned char *again;
-    if (sm_cl_host_begin(driver, memory, SEAM_ACCESS_READ, SEAM_FOREVER, &again) == SEAM_OK &&
-        again == reading)
-        return SEAM_OK;
-    return sm_fail(SEAM_ERROR_DEVICE_LOST,
-                   "the OpenCL driver would not map a buffer at %p again, where the host may still "
-                   "read it. Allocate it with SEAM_MIRROR.",
-                   reading);
-}
 
 // ---- Release -----------------------------------------------------------------------------------
 
@@ -119,13 +47,8 @@ static void release_and_wait(cl_mem buffer)
 
 void sm_cl_memory_clear(sm_cl_driver *cl, sm_cl_memory *memory)
 {
-    sm_cl_views_drop(cl, memory);
-    if (memory->read_mapping)
-        sm_cl.EnqueueUnmapMemObject(cl->side, memory->buffer, memory->read_mapping, 0, NULL, NULL);
-    if (memory->write_mapping)
-        sm_cl.EnqueueUnmapMemObject(cl->side, memory->buffer, memory->write_mapping, 0, NULL, NULL);
-    if (memory->write_mapping || memory->base.needs_map)
-        sm_cl.Finish(cl->side);
+    sm_cl_sub_buffers_drop(cl, memory);
+    sm_cl_unmap_all(cl, memory);
     if (memory->buffer && (memory->borrowed || memory->owns_svm))
         release_and_wait(memory->buffer);
     else if (memory->buffer)

@@ -183,9 +183,11 @@ seam_status sm_cl_program_create(sm_driver *driver, const seam_kernel_desc *desc
 
 void sm_cl_program_free(sm_driver *driver, sm_program *object)
 {
-    (void)driver;
+    sm_cl_driver *cl = sm_cl_driver_of(driver);
     program *own = (program *)object;
+    sm_mutex_lock(&cl->lock);
     sm_list_remove(&own->in_bound);
+    sm_mutex_unlock(&cl->lock);
     if (own->kernel)
         sm_cl.ReleaseKernel(own->kernel);
     free(own);
@@ -248,7 +250,7 @@ static seam_status check_operands(const program *own, const sm_launch *launch)
 // A kernel may not write through a buffer while it uses one of its sub-buffers, nor the reverse.
 // So if one span of a buffer needs a sub-buffer, all its spans get one. A __constant parameter does
 // too, because its whole buffer counts against a small limit.
-static bool needs_view(const program *own, const sm_launch *launch, const sm_memory *memory)
+static bool needs_sub_buffer(const program *own, const sm_launch *launch, const sm_memory *memory)
 {
     for (size_t i = 0; i < launch->count && !memory->no_offsets; i++) {
         const sm_operand *other = &launch->operands[i];
@@ -281,8 +283,8 @@ static seam_status bind_memory(sm_cl_driver *cl, const program *own, const sm_la
         return sm_cl_check(sm_cl.SetKernelArgSVMPointer(own->kernel, index,
                                                         memory->base.host + operand->place.offset),
                            "bind a pointer");
-    if (needs_view(own, launch, &memory->base))
-        SM_TRY(sm_cl_view_get(cl, operand->place, operand->size, &buffer));
+    if (needs_sub_buffer(own, launch, &memory->base))
+        SM_TRY(sm_cl_sub_buffer_get(cl, operand->place, operand->size, &buffer));
     return sm_cl_check(bind_buffer(own, index, buffer), "bind a buffer");
 }
 
@@ -352,10 +354,14 @@ seam_status sm_cl_launch(sm_driver *driver, const sm_launch *launch)
 {
     sm_cl_driver *cl = sm_cl_driver_of(driver);
     program *own = (program *)launch->program;
-    SM_TRY(check_operands(own, launch));
+    bool listed = own->spans != 0;
     for (size_t i = 0; i < launch->count; i++)
         own->spans |= (uint64_t)(launch->operands[i].kind == SM_OPERAND_MEMORY) << i;
-    sm_list_append(&cl->bound, &own->in_bound);
+    if (!listed) {
+        sm_mutex_lock(&cl->lock);
+        sm_list_append(&cl->bound, &own->in_bound);
+        sm_mutex_unlock(&cl->lock);
+    }
     seam_status status = bind_and_enqueue(cl, own, launch);
     if (status != SEAM_OK)
         sm_cl_unbind_all(cl);
@@ -364,6 +370,7 @@ seam_status sm_cl_launch(sm_driver *driver, const sm_launch *launch)
 
 void sm_cl_unbind_all(sm_cl_driver *cl)
 {
+    sm_mutex_lock(&cl->lock);
     while (!sm_list_empty(&cl->bound)) {
         program *own = SM_CONTAINER(cl->bound.next, program, in_bound);
         for (cl_uint i = 0; i < own->count; i++)
@@ -372,4 +379,5 @@ void sm_cl_unbind_all(sm_cl_driver *cl)
         own->spans = 0;
         sm_list_remove(&own->in_bound);
     }
+    sm_mutex_unlock(&cl->lock);
 }

@@ -35,6 +35,7 @@ static void import_by(sm_cl_rules *rules, sm_cl_route route)
     rules->sharing.address_multiple = LINE;
     // The other routes share or fail. This one may always copy, and no query tells.
     rules->sharing.needs_probe = route == SM_CL_ROUTE_HOST_PTR;
+    rules->sharing.locks_pages = route != SM_CL_ROUTE_SYSTEM_SVM;
     // A driver that did copy would store to the pages at each map.
     rules->sharing.imports_read_only = route != SM_CL_ROUTE_HOST_PTR;
 }
@@ -43,6 +44,7 @@ static void software_rules(sm_cl_rules *rules)
 {
     import_by(rules, SM_CL_ROUTE_HOST_PTR);
     rules->sharing.imports_read_only = true;
+    rules->sharing.locks_pages = false;
 }
 
 // Intel copies, silently, unless both ends are on cache lines. It refuses read-only pages with an

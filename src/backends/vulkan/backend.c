@@ -7,8 +7,8 @@
 #include "backends/vulkan/program.h"
 
 static const sm_mapping_api mapping = {
-    .begin = sm_vk_host_begin,
-    .end = sm_vk_host_end,
+    .begin = sm_vk_mapping_begin,
+    .end = sm_vk_mapping_end,
 };
 
 static const sm_graph_api graphs = {

@@ -68,23 +68,24 @@ static seam_status choose_type(const sm_vk_driver *driver, sm_memory_kind kind, 
 // Passing maxMemoryAllocationCount is undefined, and the caller's own allocations count too, so
 // some are left for it. Imports may take only half of the rest: a refused one becomes a mirror,
 // which needs a block.
-static seam_status check_count(const sm_vk_driver *driver, bool importing)
+static seam_status count_block(sm_vk_driver *driver, bool importing)
 {
     uint32_t limit = driver->limits.maxMemoryAllocationCount;
     uint32_t ours = limit - limit / (driver->adopted ? 2 : 8);
-    if (driver->store.blocks < (importing ? ours / 2 : ours))
-        return SEAM_OK;
+    unsigned held = driver->store.blocks;
+    while (held < (importing ? ours / 2 : ours))
+        if (atomic_compare_exchange_weak(&driver->store.blocks, &held, held + 1))
+            return SEAM_OK;
     return sm_fail(SEAM_ERROR_LIMIT,
                    "memseam holds %u of the %u allocations that this device allows, and keeps the "
                    "rest in reserve. Use fewer, larger buffers.",
-                   driver->store.blocks, limit);
+                   held, limit);
 }
 
 // `handle_type` is 0 unless the memory will be imported.
 static seam_status create_buffer(sm_vk_driver *driver, VkExternalMemoryHandleTypeFlags handle_type,
                                  sm_vk_block *block, VkMemoryRequirements *needs)
 {
-    SM_TRY(check_count(driver, handle_type != 0));
     VkExternalMemoryBufferCreateInfo external = {
         .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, .handleTypes = handle_type};
     VkBufferCreateInfo info = {
@@ -105,7 +106,7 @@ static seam_status create_buffer(sm_vk_driver *driver, VkExternalMemoryHandleTyp
     return SEAM_OK;
 }
 
-// `import` is NULL, or the chain that names the memory to import.
+// `import` is NULL, or the struct that names the memory to import.
 static seam_status create_memory(sm_vk_driver *driver, sm_vk_block *block, uint32_t type,
                                  VkDeviceSize size, const void *import)
 {
@@ -116,9 +117,13 @@ static seam_status create_memory(sm_vk_driver *driver, sm_vk_block *block, uint3
                                  .pNext = driver->has.addresses ? &addressed : import,
                                  .allocationSize = size,
                                  .memoryTypeIndex = type};
-    SM_VK_CREATE(&driver->vk, AllocateMemory, block->memory, driver->device, &info, NULL);
-    driver->store.blocks++;
-    return SEAM_OK;
+    SM_TRY(count_block(driver, import != NULL));
+    VkResult result = driver->vk.AllocateMemory(driver->device, &info, NULL, &block->memory);
+    if (result == VK_SUCCESS)
+        return SEAM_OK;
+    block->memory = VK_NULL_HANDLE;
+    driver->store.blocks--;
+    return sm_vk_fail("vkAllocateMemory", result);
 }
 
 static seam_status allocate(sm_vk_driver *driver, sm_memory_kind kind, sm_vk_block *block)
@@ -249,7 +254,6 @@ seam_status sm_vk_bare_memory(sm_vk_driver *driver, const VkMemoryRequirements *
 {
     uint32_t type;
     sm_vk_block block = {0};
-    SM_TRY(check_count(driver, false));
     SM_TRY(choose_type(driver, SM_MEMORY_DEVICE, needs->memoryTypeBits, needs->size, &type));
     SM_TRY(create_memory(driver, &block, type, needs->size, NULL));
     *out = block.memory;

@@ -230,6 +230,7 @@ void sm_vk_close(sm_driver *base)
     sm_vk_timers_destroy(driver);
     if (!driver->adopted && driver->vk.DestroyDevice)
         driver->vk.DestroyDevice(driver->device, NULL);
+    sm_mutex_destroy(&driver->store.lock);
     sm_mutex_destroy(&driver->queue_lock);
     free(driver);
 }

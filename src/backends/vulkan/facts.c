@@ -60,6 +60,8 @@ static sm_sharing sharing_rules(const sm_vk_driver *driver, const properties *to
         .size_multiple = 1,
         .granule = SM_MAX((size_t)told->import.minImportedHostPointerAlignment, sm_page_size()),
         .imports_read_only = true,
+        .locks_pages =
+            driver->has.host_import && driver->base.facts.kind != SEAM_DEVICE_KIND_SOFTWARE,
         .shared = SM_SHARED_STABLE,
     };
 }

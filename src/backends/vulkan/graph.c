@@ -1,4 +1,4 @@
-// Records, submits and retires chains.
+// Records, submits and retires graphs.
 #include "backends/vulkan/graph.h"
 
 #include "backends/vulkan/commands.h"
@@ -41,16 +41,16 @@ seam_status sm_vk_graph_create(sm_driver *base, const sm_launch *const *launches
     return status;
 }
 
-seam_status sm_vk_graph_launch(sm_driver *base, sm_graph *chain)
+seam_status sm_vk_graph_launch(sm_driver *base, sm_graph *graph)
 {
     sm_vk_driver *driver = sm_vk_driver_of(base);
     return sm_vk_lane_submit(driver, &driver->lanes[SM_LANE_WORK],
-                             ((sm_vk_recording *)chain)->commands);
+                             ((sm_vk_recording *)graph)->commands);
 }
 
 // It may still be running, so it is recycled with the lane's next fence.
-void sm_vk_graph_free(sm_driver *base, sm_graph *chain)
+void sm_vk_graph_free(sm_driver *base, sm_graph *graph)
 {
     sm_list_append(&sm_vk_driver_of(base)->lanes[SM_LANE_WORK].unfenced,
-                   &((sm_vk_recording *)chain)->link);
+                   &((sm_vk_recording *)graph)->link);
 }

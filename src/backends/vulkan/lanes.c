@@ -24,12 +24,34 @@ static void move_all(sm_link *to, sm_link *from)
         sm_list_append(to, from->next);
 }
 
+// The core may know from another lane that a fence was reached, a moment before its VkFence is
+// signalled: the semaphore goes first. Such a fence waits here for a later call.
+static void recycle_fences(sm_vk_driver *driver, sm_vk_lane *lane, uint64_t timeout)
+{
+    for (sm_link *link = lane->freed_fences.next, *next; link != &lane->freed_fences; link = next) {
+        next = link->next;
+        sm_fence *fence = SM_CONTAINER(link, sm_fence, link);
+        if (driver->vk.WaitForFences(driver->device, 1, &fence->handle, VK_TRUE, timeout) ==
+            VK_TIMEOUT)
+            return;
+        move_all(&lane->spare_recordings, &fence->recordings);
+        if (driver->vk.ResetFences(driver->device, 1, &fence->handle) == VK_SUCCESS) {
+            sm_list_append(&lane->spare_fences, link);
+        } else {
+            sm_list_remove(link);
+            driver->vk.DestroyFence(driver->device, fence->handle, NULL);
+            free(fence);
+        }
+    }
+}
+
 void sm_vk_lanes_init(sm_vk_driver *driver)
 {
     for (sm_vk_lane *lane = driver->lanes; lane < driver->lanes + SM_LANE_COUNT; lane++) {
         sm_list_init(&lane->unfenced);
         sm_list_init(&lane->spare_recordings);
         sm_list_init(&lane->spare_fences);
+        sm_list_init(&lane->freed_fences);
         lane->hazards.lane_stages = VK_PIPELINE_STAGE_TRANSFER_BIT;
     }
     driver->lanes[SM_LANE_WORK].hazards.lane_stages |= VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
@@ -55,6 +77,7 @@ seam_status sm_vk_lanes_start(sm_vk_driver *driver)
 void sm_vk_lanes_destroy(sm_vk_driver *driver)
 {
     for (sm_vk_lane *lane = driver->lanes; lane < sm_vk_lanes_end(driver); lane++) {
+        recycle_fences(driver, lane, UINT64_MAX);
         if (lane->open)
             sm_list_append(&lane->unfenced, &lane->open->link);
         sm_vk_recordings_destroy(driver, &lane->unfenced);
@@ -258,16 +281,8 @@ void sm_vk_fence_free(sm_driver *base, sm_fence *fence)
 {
     sm_vk_driver *driver = sm_vk_driver_of(base);
     sm_vk_lane *lane = &driver->lanes[fence->lane];
-    // The core may know that it was reached from another lane, which the semaphore let go a moment
-    // before the VkFence was signalled.
-    driver->vk.WaitForFences(driver->device, 1, &fence->handle, VK_TRUE, UINT64_MAX);
-    move_all(&lane->spare_recordings, &fence->recordings);
-    if (driver->vk.ResetFences(driver->device, 1, &fence->handle) == VK_SUCCESS) {
-        sm_list_append(&lane->spare_fences, &fence->link);
-    } else {
-        driver->vk.DestroyFence(driver->device, fence->handle, NULL);
-        free(fence);
-    }
+    sm_list_append(&lane->freed_fences, &fence->link);
+    recycle_fences(driver, lane, 0);
 }
 
 // ---- Scopes ------------------------------------------------------------------------------------

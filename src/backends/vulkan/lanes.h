@@ -13,6 +13,7 @@ typedef struct sm_vk_lane {
     sm_vk_hazards hazards; // of the open recording
     sm_link unfenced;      // recordings that were submitted since the last fence
     sm_link spare_recordings, spare_fences;
+    sm_link freed_fences; // oldest first; spare once the driver has signalled them
 
     // Only where there are copy lanes.
     VkSemaphore timeline;            // counts the lane's fences

@@ -27,6 +27,7 @@ typedef struct sm_vk_slab {
 
 void sm_vk_store_init(sm_vk_store *store)
 {
+    sm_mutex_init(&store->lock);
     for (size_t kind = 0; kind < SM_COUNT(store->shelves); kind++)
         for (size_t i = 0; i < SM_VK_SLOT_SIZES; i++)
             sm_list_init(&store->shelves[kind][i].open);
@@ -97,10 +98,10 @@ static seam_status take_whole(sm_vk_driver *driver, sm_vk_block *block, sm_memor
 }
 
 // Each new slab doubles the shelf, so that a few buffers waste little and many need few blocks.
-static seam_status grow_shelf(sm_vk_driver *driver, sm_vk_shelf *shelf, sm_memory_kind kind,
-                              size_t slot_size)
+static seam_status next_slab(sm_vk_driver *driver, sm_memory_kind kind, size_t slot_size,
+                             size_t shelf_slots, sm_vk_slab **out)
 {
-    size_t count = SM_MAX(shelf->slots, sm_divide_up(SMALLEST_SLAB, slot_size));
+    size_t count = SM_MAX(shelf_slots, sm_divide_up(SMALLEST_SLAB, slot_size));
     count = SM_MIN(count, SM_MIN(LARGEST_SLAB / slot_size, MOST_SLOTS));
     sm_vk_block block;
     seam_status status = sm_vk_block_alloc(driver, kind, count * slot_size, &block);
@@ -109,12 +110,7 @@ static seam_status grow_shelf(sm_vk_driver *driver, sm_vk_shelf *shelf, sm_memor
         status = sm_vk_block_alloc(driver, kind, count * slot_size, &block);
     }
     SM_TRY(status);
-    sm_vk_slab *slab;
-    SM_TRY(new_slab(driver, &block, count, &slab));
-    slab->shelf = shelf;
-    shelf->slots += count;
-    sm_list_append(&shelf->open, &slab->link);
-    return SEAM_OK;
+    return new_slab(driver, &block, count, out);
 }
 
 seam_status sm_vk_memory_alloc(sm_driver *base, sm_memory_kind kind, size_t size, sm_memory **out)
@@ -125,31 +121,56 @@ seam_status sm_vk_memory_alloc(sm_driver *base, sm_memory_kind kind, size_t size
         SM_TRY(sm_vk_block_alloc(driver, kind, sm_round_up(size, SLOT_UNIT), &block));
         return take_whole(driver, &block, kind, size, out);
     }
+    sm_vk_store *store = &driver->store;
     size_t slot_size;
-    sm_vk_shelf *shelf = &driver->store.shelves[kind][shelf_index(size, &slot_size)];
-    if (sm_list_empty(&shelf->open))
-        SM_TRY(grow_shelf(driver, shelf, kind, slot_size));
-    *out = take_slot(SM_CONTAINER(shelf->open.next, sm_vk_slab, link), kind, size);
+    sm_vk_shelf *shelf = &store->shelves[kind][shelf_index(size, &slot_size)];
+    sm_vk_slab *slab;
+    sm_mutex_lock(&store->lock);
+    if (sm_list_empty(&shelf->open)) {
+        size_t slots = shelf->slots;
+        sm_mutex_unlock(&store->lock);
+        SM_TRY(next_slab(driver, kind, slot_size, slots, &slab));
+        sm_mutex_lock(&store->lock);
+        // The slot comes from this slab even if another has opened: only its last slot frees one.
+        slab->shelf = shelf;
+        shelf->slots += slab->slot_count;
+        sm_list_append(&shelf->open, &slab->link);
+    } else {
+        slab = SM_CONTAINER(shelf->open.next, sm_vk_slab, link);
+    }
+    *out = take_slot(slab, kind, size);
+    sm_mutex_unlock(&store->lock);
     return SEAM_OK;
 }
 
-void sm_vk_memory_free(sm_driver *base, sm_memory *memory)
+// Tells whether that was the slab's last slot, in which case it has left its shelf.
+static bool return_slot(sm_vk_store *store, sm_vk_slab *slab, sm_vk_memory *slot)
 {
-    sm_vk_memory *slot = (sm_vk_memory *)memory;
-    sm_vk_slab *slab = slot->slab;
-    if (!slab) {
-        free(slot);
-    } else if (--slab->used == 0) {
-        if (slab->shelf)
-            slab->shelf->slots -= slab->slot_count;
+    sm_mutex_lock(&store->lock);
+    bool last = --slab->used == 0;
+    if (last) {
+        slab->shelf->slots -= slab->slot_count;
         sm_list_remove(&slab->link);
-        sm_vk_block_free(sm_vk_driver_of(base), &slab->block);
-        free(slab);
     } else {
         slot->next = slab->free;
         slab->free = slot;
         if (sm_list_empty(&slab->link))
             sm_list_append(&slab->shelf->open, &slab->link);
+    }
+    sm_mutex_unlock(&store->lock);
+    return last;
+}
+
+void sm_vk_memory_free(sm_driver *base, sm_memory *memory)
+{
+    sm_vk_driver *driver = sm_vk_driver_of(base);
+    sm_vk_memory *slot = (sm_vk_memory *)memory;
+    sm_vk_slab *slab = slot->slab;
+    if (!slab) {
+        free(slot);
+    } else if (!slab->shelf || return_slot(&driver->store, slab, slot)) {
+        sm_vk_block_free(driver, &slab->block);
+        free(slab);
     }
 }
 
@@ -168,8 +189,7 @@ seam_status sm_vk_memory_import(sm_driver *base, sm_memory_kind kind, void *data
     // Vulkan has no read-only import, so a GPU's driver locks the pages for writing. That copies a
     // private mapping of a file, and a refusal may come only at a submission, and lose the device.
     unsigned char *first = (unsigned char *)data - lead;
-    if (read_only && base->facts.kind != SEAM_DEVICE_KIND_SOFTWARE &&
-        !sm_pages_are_anonymous(first, whole, true))
+    if (read_only && base->facts.sharing.locks_pages && !sm_pages_are_anonymous(first, whole, true))
         return sm_fail(SEAM_ERROR_UNSUPPORTED,
                        "Vulkan locks pages for writing, and these may be read-only or a file's.");
     sm_vk_block block;
@@ -180,12 +200,11 @@ seam_status sm_vk_memory_import(sm_driver *base, sm_memory_kind kind, void *data
 seam_status sm_vk_memory_import_handle(sm_driver *base, const sm_handle *handle, void *data,
                                        size_t size, bool read_only, sm_memory **out)
 {
-    int fd = handle->as.fd;
     (void)read_only; // the descriptor's own mode tells the driver
     sm_vk_driver *driver = sm_vk_driver_of(base);
     // A dma-buf has whole pages, so there is room for a word that holds the last bytes.
     sm_vk_block block;
-    SM_TRY(sm_vk_block_import_dmabuf(driver, fd, data, sm_round_up(size, 16), &block));
+    SM_TRY(sm_vk_block_import_dmabuf(driver, handle->as.fd, data, sm_round_up(size, 16), &block));
     return take_whole(driver, &block, SM_MEMORY_SHARED, block.size, out);
 }
 
@@ -259,7 +278,7 @@ seam_status sm_vk_memory_adopt(sm_driver *base, const void *native, sm_memory **
     // The owner's stores may still be in the CPU's caches, where the first invalidation would
     // drop them.
     seam_status status =
-        memory->base.needs_map ? sm_vk_host_end(base, *out, SEAM_ACCESS_WRITE) : SEAM_OK;
+        memory->base.needs_map ? sm_vk_mapping_end(base, *out, SEAM_ACCESS_WRITE) : SEAM_OK;
     if (status != SEAM_OK)
         free(memory);
     return status;
@@ -285,8 +304,8 @@ static VkMappedMemoryRange atoms_of(const sm_vk_memory *memory)
 }
 
 // A writer invalidates too: it may change part of an atom, and the flush sends all of it.
-seam_status sm_vk_host_begin(sm_driver *base, sm_memory *memory, seam_access access,
-                             uint64_t deadline, unsigned char **data)
+seam_status sm_vk_mapping_begin(sm_driver *base, sm_memory *memory, seam_access access,
+                                uint64_t deadline, unsigned char **data)
 {
     (void)deadline;
     (void)access;
@@ -297,7 +316,7 @@ seam_status sm_vk_host_begin(sm_driver *base, sm_memory *memory, seam_access acc
     return SEAM_OK;
 }
 
-seam_status sm_vk_host_end(sm_driver *base, sm_memory *memory, seam_access access)
+seam_status sm_vk_mapping_end(sm_driver *base, sm_memory *memory, seam_access access)
 {
     sm_vk_driver *driver = sm_vk_driver_of(base);
     VkMappedMemoryRange range = atoms_of(sm_vk_memory_of(memory));

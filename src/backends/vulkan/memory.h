@@ -4,13 +4,16 @@
 
 #include "backends/vulkan/blocks.h"
 #include "base/list.h"
+#include "os/thread.h"
+
+#include <stdatomic.h>
 
 typedef struct sm_vk_memory {
     sm_memory base;
     VkBuffer buffer;
     VkDeviceSize offset;     // of its first byte, in the buffer
     VkDeviceAddress address; // of its first byte, or 0
-    // The whole atoms around it, which no other memory object shares. For bracketed memory.
+    // The whole atoms around it, which no other memory object shares.
     VkDeviceMemory atoms_memory;
     VkDeviceSize atoms_offset, atoms_size;
     uint32_t type_bit;         // of its memory type; 0 if imported or adopted
@@ -27,7 +30,8 @@ typedef struct sm_vk_shelf {
 #define SM_VK_SLOT_SIZES 64
 
 typedef struct sm_vk_store {
-    uint32_t blocks;
+    atomic_uint blocks;
+    sm_mutex lock; // of the shelves and their slabs. The driver is never called under it
     sm_vk_shelf shelves[SM_MEMORY_STAGING + 1][SM_VK_SLOT_SIZES];
 } sm_vk_store;
 
@@ -45,8 +49,8 @@ seam_status sm_vk_memory_import_handle(sm_driver *base, const sm_handle *handle,
                                        size_t size, bool read_only, sm_memory **out);
 void sm_vk_memory_free(sm_driver *base, sm_memory *memory);
 void sm_vk_memory_binding(sm_driver *base, sm_place place, seam_binding *out);
-seam_status sm_vk_host_begin(sm_driver *base, sm_memory *memory, seam_access access,
-                             uint64_t deadline, unsigned char **data);
-seam_status sm_vk_host_end(sm_driver *base, sm_memory *memory, seam_access access);
+seam_status sm_vk_mapping_begin(sm_driver *base, sm_memory *memory, seam_access access,
+                                uint64_t deadline, unsigned char **data);
+seam_status sm_vk_mapping_end(sm_driver *base, sm_memory *memory, seam_access access);
 
 #endif

@@ -1,4 +1,4 @@
-// Memory types, imports and the allocation limit. The host's view of non-coherent memory is a copy
+// Memory types, imports and the allocation limit. The host's side of non-coherent memory is a copy
 // that meets the device's only in a flush or an invalidation.
 #include "model.h"
 

@@ -19,7 +19,7 @@ static seam_status check_command_buffer(const sm_metal_driver *metal, id command
     return SEAM_OK;
 }
 
-seam_status sm_metal_foreign_begin(sm_driver *driver, void *command_buffer, sm_fence **out)
+seam_status sm_metal_external_begin(sm_driver *driver, void *command_buffer, sm_fence **out)
 {
     SM_METAL_POOL;
     sm_metal_driver *metal = sm_metal_driver_of(driver);
@@ -32,26 +32,26 @@ seam_status sm_metal_foreign_begin(sm_driver *driver, void *command_buffer, sm_f
     return SEAM_OK;
 }
 
-void sm_metal_foreign_enter(sm_driver *driver, sm_fence *foreign)
+void sm_metal_external_enter(sm_driver *driver, sm_fence *external)
 {
-    sm_metal_driver_of(driver)->foreign = sm_metal_batch_of(foreign);
+    sm_metal_driver_of(driver)->external = sm_metal_batch_of(external);
 }
 
 // The owner may encode between any two of our calls.
-void sm_metal_foreign_leave(sm_driver *driver)
+void sm_metal_external_leave(sm_driver *driver)
 {
     SM_METAL_POOL;
     sm_metal_driver *metal = sm_metal_driver_of(driver);
-    sm_metal_end_encoder(metal->foreign);
-    metal->foreign->hazards.unknown = true;
-    metal->foreign = NULL;
+    sm_metal_end_encoder(metal->external);
+    metal->external->hazards.unknown = true;
+    metal->external = NULL;
 }
 
-seam_status sm_metal_foreign_end(sm_driver *driver, sm_fence *foreign)
+seam_status sm_metal_external_end(sm_driver *driver, sm_fence *external)
 {
     (void)driver;
     SM_METAL_POOL;
-    sm_metal_batch *batch = sm_metal_batch_of(foreign);
+    sm_metal_batch *batch = sm_metal_batch_of(external);
     if (sm_metal_is_committed(batch))
         return SEAM_OK; // the handler signals its end
     if (batch->hazards.count > 0)
@@ -60,9 +60,9 @@ seam_status sm_metal_foreign_end(sm_driver *driver, sm_fence *foreign)
     return SEAM_OK;
 }
 
-bool sm_metal_foreign_committed(sm_driver *driver, sm_fence *foreign)
+bool sm_metal_external_committed(sm_driver *driver, sm_fence *external)
 {
     (void)driver;
     SM_METAL_POOL;
-    return sm_metal_is_committed(sm_metal_batch_of(foreign));
+    return sm_metal_is_committed(sm_metal_batch_of(external));
 }

@@ -309,9 +309,9 @@ static seam_flags placements[] = {0, SEAM_MIRROR};
 #test "_mirrored", test, rig_open, rig_close, &placements[1] \
     }
 
-int run_foreign_tests(void)
+int run_external_command_tests(void)
 {
-    const struct CMUnitTest foreign[] = {
+    const struct CMUnitTest external[] = {
         BOTH_WAYS(results_wait_for_the_owners_commit),
         BOTH_WAYS(a_result_is_refused_inside_the_scope),
         BOTH_WAYS(finish_leaves_uncommitted_work_out),
@@ -327,5 +327,5 @@ int run_foreign_tests(void)
         BOTH_WAYS(it_may_come_from_the_adopted_queue),
         BOTH_WAYS(many_frames_hold_no_command_buffers),
     };
-    return cmocka_run_group_tests(foreign, NULL, NULL);
+    return cmocka_run_group_tests(external, NULL, NULL);
 }
