@@ -139,7 +139,7 @@ void check_words(site at, const void *got, size_t count, uint32_t first, uint32_
 void plant_stale_error(void)
 {
     seam_device *none;
-    seam_device_open(STALE_MARK, &none);
+    seam_device_open("cpu:" STALE_MARK, &none);
 }
 
 void check_status(site at, seam_status got, seam_status want, const char *mention)

@@ -24,6 +24,7 @@
     X(replay) \
     X(pool) \
     X(threads) \
+    X(guest) \
     X(fork) \
     X(large) \
     X(model)

@@ -2,6 +2,7 @@
 #include "core/kernel.h"
 
 #include "inspect/quarantine.h"
+#include "os/guest.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -86,7 +87,10 @@ seam_status seam_kernel_create(seam_device *device, const seam_kernel_desc *desc
 
     // Compiling can take seconds, so it runs without the lock.
     sm_driver *driver = device->driver;
+    sm_guest guest;
+    sm_guest_enter(&guest);
     seam_status status = driver->api->program_create(driver, desc, &kernel->program);
+    sm_guest_leave(&guest);
     if (status == SEAM_OK && (status = choose_group(kernel, desc)) != SEAM_OK) {
         sm_device_lock(device);
         driver->api->program_free(driver, kernel->program);

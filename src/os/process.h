@@ -11,6 +11,7 @@ typedef enum sm_process_lock {
     SM_LOCK_QUARANTINE,
     SM_LOCK_TRACE,
     SM_LOCK_LOG,
+    SM_LOCK_GUEST,
     SM_LOCK_COUNT
 } sm_process_lock;
 

@@ -15,7 +15,8 @@ typedef pthread_t sm_thread;
 // The cores that this process may use: its affinity mask, cut down to its cgroups' CPU quota.
 size_t sm_usable_cores(void);
 
-// Starts a thread that takes none of the host program's asynchronous signals.
+// Starts a thread that has the usual float mode and takes none of the program's asynchronous
+// signals.
 bool sm_thread_start(sm_thread *thread, void *(*run)(void *), void *context);
 
 static inline void sm_thread_join(sm_thread thread)

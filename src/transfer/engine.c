@@ -2,6 +2,7 @@
 #include "transfer/engine.h"
 
 #include "kernels/builtin.h"
+#include "os/guest.h"
 #include "transfer/command.h"
 
 void sm_engine_init(sm_engine *engine, sm_driver *driver)
@@ -46,7 +47,11 @@ seam_status sm_builtin_compile(sm_engine *engine, sm_builtin *builtin, const sea
         return SEAM_OK;
     builtin->tried = true;
     sm_program *program;
-    SM_TRY(engine->driver->api->program_create(engine->driver, desc, &program));
+    sm_guest guest;
+    sm_guest_enter(&guest);
+    seam_status status = engine->driver->api->program_create(engine->driver, desc, &program);
+    sm_guest_leave(&guest);
+    SM_TRY(status);
     builtin->program = program;
     return SEAM_OK;
 }

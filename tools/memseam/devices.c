@@ -78,9 +78,9 @@ static void print_outcome(const char *label, outcome seen)
            seam_reason_name(seen.reason));
 }
 
-static void print_device(const seam_device_entry *entry, const findings *found)
+static void print_device(const seam_device_entry *entry, const char *which, const findings *found)
 {
-    printf("%s  %s (%s)\n", entry->which, entry->name, kind_name(entry->kind));
+    printf("%s  %s (%s)\n", which, entry->name, kind_name(entry->kind));
     if (!found) {
         printf("  cannot be used: %s\n\n", problem());
         return;
@@ -105,9 +105,10 @@ static void print_outcome_json(const char *key, outcome seen)
            seam_placement_name(seen.placement), seam_reason_name(seen.reason));
 }
 
-static void print_device_json(const seam_device_entry *entry, const findings *found, bool first)
+static void print_device_json(const seam_device_entry *entry, const char *which,
+                              const findings *found, bool first)
 {
-    print_json_string(first ? "\n  {\"which\": " : ",\n  {\"which\": ", entry->which);
+    print_json_string(first ? "\n  {\"which\": " : ",\n  {\"which\": ", which);
     print_json_string(", \"name\": ", entry->name);
     print_json_string(", \"kind\": ", kind_name(entry->kind));
     print_json_string(", \"problem\": ", problem());
@@ -127,9 +128,9 @@ static void report_device(const seam_device_entry *entry, const char *which, boo
     findings found;
     bool usable = examine(which, &found);
     if (json)
-        print_device_json(entry, usable ? &found : NULL, first);
+        print_device_json(entry, which, usable ? &found : NULL, first);
     else
-        print_device(entry, usable ? &found : NULL);
+        print_device(entry, which, usable ? &found : NULL);
     forget_problem();
 }
 
@@ -157,10 +158,7 @@ static void report(const seam_device_entry *entries, size_t count, const seam_de
         if (entries[i].problem[0] || (only && !entry_describes(&entries[i], only)))
             continue;
         // Twins have one name, so only the caller's own words tell which of them was meant.
-        seam_device_entry entry = entries[i];
-        if (only)
-            snprintf(entry.which, sizeof entry.which, "%s", options->device);
-        report_device(&entry, only ? options->device : entry.which, json, first);
+        report_device(&entries[i], only ? options->device : entries[i].which, json, first);
         first = false;
     }
     if (json)

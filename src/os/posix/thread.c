@@ -1,6 +1,7 @@
 // Threads, and the count of cores.
 #include "os/thread.h"
 
+#include "os/float_mode.h"
 #include "os/linux/cgroup.h"
 
 #include <sched.h>
@@ -34,7 +35,9 @@ bool sm_thread_start(pthread_t *thread, void *(*run)(void *), void *context)
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
         sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    sm_float_mode mode = sm_float_mode_reset();
     bool started = pthread_create(thread, NULL, run, context) == 0;
+    sm_float_mode_restore(&mode);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return started;
 }

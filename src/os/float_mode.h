@@ -1,0 +1,69 @@
+// A thread's floating-point mode: rounding, denormals, traps and flags. A new thread inherits it.
+// It is read from the registers, because fenv.h would need libm.
+#ifndef SM_OS_FLOAT_MODE_H
+#define SM_OS_FLOAT_MODE_H
+
+#include <stdint.h>
+
+#if defined(__x86_64__) || (defined(__i386__) && defined(__SSE__))
+
+typedef struct sm_float_mode {
+    uint32_t sse, x87[7];
+} sm_float_mode;
+
+// Sets the mode that a program starts with, and returns the one that was in force.
+static inline sm_float_mode sm_float_mode_reset(void)
+{
+    static const uint32_t usual_sse = 0x1F80;
+    sm_float_mode mode;
+    __asm__ volatile("stmxcsr %0; fnstenv %1" : "=m"(mode.sse), "=m"(mode.x87) : : "memory");
+    __asm__ volatile("ldmxcsr %0; fninit" : : "m"(usual_sse) : "memory");
+    return mode;
+}
+
+static inline void sm_float_mode_restore(const sm_float_mode *mode)
+{
+    __asm__ volatile("ldmxcsr %0; fldenv %1" : : "m"(mode->sse), "m"(mode->x87) : "memory");
+}
+
+#elif defined(__aarch64__)
+
+typedef struct sm_float_mode {
+    uint64_t control, status;
+} sm_float_mode;
+
+static inline sm_float_mode sm_float_mode_reset(void)
+{
+    sm_float_mode mode;
+    __asm__ volatile("mrs %0, fpcr\nmrs %1, fpsr" : "=r"(mode.control), "=r"(mode.status));
+    __asm__ volatile("msr fpcr, xzr" : : : "memory");
+    return mode;
+}
+
+static inline void sm_float_mode_restore(const sm_float_mode *mode)
+{
+    __asm__ volatile("msr fpcr, %0\nmsr fpsr, %1"
+                     :
+                     : "r"(mode->control), "r"(mode->status)
+                     : "memory");
+}
+
+#else // other processors keep whatever mode the program has set
+
+typedef struct sm_float_mode {
+    char unused;
+} sm_float_mode;
+
+static inline sm_float_mode sm_float_mode_reset(void)
+{
+    return (sm_float_mode){0};
+}
+
+static inline void sm_float_mode_restore(const sm_float_mode *mode)
+{
+    (void)mode;
+}
+
+#endif
+
+#endif
