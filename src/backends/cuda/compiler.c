@@ -4,10 +4,9 @@
 #include "base/error.h"
 #include "base/library.h"
 #include "base/numbers.h"
+#include "os/library.h"
 #include "os/thread.h"
 
-#include <dlfcn.h>
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,6 +33,7 @@ typedef struct nvrtc_program *program_handle;
     X(int, GetPTX, program_handle, char *)
 
 #define OLDEST_MAJOR 11
+#define LONGEST_PATH 4096
 #define VARIABLE "MEMSEAM_NVRTC_LIBRARY"
 
 static struct {
@@ -42,7 +42,7 @@ static struct {
 #undef MEMBER
     int architectures[128];
     int architecture_count;
-    char include_option[PATH_MAX + 32]; // for the toolkit's headers; may be empty
+    char include_option[LONGEST_PATH + 32]; // for the toolkit's headers; may be empty
 } nvrtc;
 
 static sm_once_flag load_once = SM_ONCE_INIT;
@@ -65,7 +65,7 @@ static bool open_anywhere(const char *name, void **out)
     const char *folders[] = {"lib64", "lib"};
     for (size_t i = 0; i < SM_COUNT(roots); i++) {
         for (size_t j = 0; roots[i] && j < SM_COUNT(folders); j++) {
-            char path[PATH_MAX];
+            char path[LONGEST_PATH];
             snprintf(path, sizeof path, "%s/%s/%s", roots[i], folders[j], name);
             if (open_path(path, out))
                 return true;
@@ -96,21 +96,16 @@ static seam_status open_library(void **out)
 // already. The toolkit's headers, such as cuda_fp16.h, lie beside its folder.
 static void find_companions(void *library)
 {
-    Dl_info info;
-    if (!dladdr(dlsym(library, "nvrtcVersion"), &info) || !info.dli_fname)
-        return;
-    const char *slash = strrchr(info.dli_fname, '/');
+    const char *file = sm_library_path(library, "nvrtcVersion");
+    const char *slash = file ? strrchr(file, '/') : NULL;
     int major, minor;
     if (!slash || nvrtc.Version(&major, &minor) != 0)
         return;
-    int length = (int)(slash - info.dli_fname);
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*s/libnvrtc-builtins.so.%d.%d", length, info.dli_fname, major,
-             minor);
-    if (!dlopen(path, RTLD_NOW | RTLD_LOCAL))
-        dlerror();
-    snprintf(nvrtc.include_option, sizeof nvrtc.include_option, "-I%.*s/../include", length,
-             info.dli_fname);
+    int length = (int)(slash - file);
+    char path[LONGEST_PATH];
+    snprintf(path, sizeof path, "%.*s/libnvrtc-builtins.so.%d.%d", length, file, major, minor);
+    snprintf(nvrtc.include_option, sizeof nvrtc.include_option, "-I%.*s/../include", length, file);
+    sm_library_load(path, NULL);
 }
 
 static seam_status find_functions(void)
