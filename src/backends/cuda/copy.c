@@ -3,58 +3,83 @@
 
 #include "base/numbers.h"
 
-#include <string.h>
-
 #define MOVER_WORD 16
 #define MOVER_GROUP 256
 #define MOVER_GROUPS 1024
 
-// The driver copies from host to host on the calling thread, after waiting for the stream, so this
-// kernel does it instead. It moves `size` bytes in units of `width`, which is 1 or MOVER_WORD.
-const char sm_cuda_mover_ptx[] =
+// The driver copies from host to host on the calling thread, after waiting for the stream, and
+// fills with words only at multiples of 4. This kernel does both instead, as one command, which is
+// what the queue's depth counts. It moves units of MOVER_WORD from `head` to `tail`, and then the
+// bytes on either side. If `from` is 0 it stores `word` as it would lie at every multiple of 4.
+static const char mover_ptx[] =
     ".version 6.0\n"
     ".target sm_50\n"
     ".address_size 64\n"
-    ".visible .entry seam_host_copy(.param .u64 to, .param .u64 from, .param .u64 size,\n"
-    "                               .param .u32 width)\n"
+    ".visible .entry seam_move(.param .u64 to, .param .u64 from, .param .u64 size,\n"
+    "                          .param .u64 head, .param .u64 tail, .param .u32 word)\n"
     "{\n"
-    "    .reg .pred %done, %wide;\n"
-    "    .reg .u32 %width, %index, %threads, %count, %a, %b, %c, %d;\n"
-    "    .reg .u64 %to, %from, %size, %at, %step, %source, %target;\n"
+    "    .reg .pred %done, %copies, %after;\n"
+    "    .reg .u32 %word, %index, %threads, %count, %a, %b, %c, %d;\n"
+    "    .reg .u64 %to, %from, %size, %head, %tail, %at, %step, %source, %target;\n"
     "    ld.param.u64 %to, [to];\n"
     "    ld.param.u64 %from, [from];\n"
     "    ld.param.u64 %size, [size];\n"
-    "    ld.param.u32 %width, [width];\n"
-    "    setp.ne.u32 %wide, %width, 1;\n"
+    "    ld.param.u64 %head, [head];\n"
+    "    ld.param.u64 %tail, [tail];\n"
+    "    ld.param.u32 %word, [word];\n"
+    "    setp.ne.u64 %copies, %from, 0;\n"
     "    mov.u32 %a, %ctaid.x;\n"
     "    mov.u32 %b, %tid.x;\n"
     "    mov.u32 %threads, %ntid.x;\n"
     "    mov.u32 %count, %nctaid.x;\n"
     "    mad.lo.u32 %index, %a, %threads, %b;\n"
     "    mul.lo.u32 %count, %count, %threads;\n"
-    "    mul.wide.u32 %at, %index, %width;\n"
-    "    mul.wide.u32 %step, %count, %width;\n"
-    "next:\n"
+    "    mov.u32 %a, %word;\n"
+    "    mov.u32 %b, %word;\n"
+    "    mov.u32 %c, %word;\n"
+    "    mov.u32 %d, %word;\n"
+    "    mad.wide.u32 %at, %index, 16, %head;\n"
+    "    mul.wide.u32 %step, %count, 16;\n"
+    "next_word:\n"
+    "    setp.ge.u64 %done, %at, %tail;\n"
+    "    @%done bra ends;\n"
+    "    add.u64 %source, %from, %at;\n"
+    "    add.u64 %target, %to, %at;\n"
+    "    @%copies ld.v4.u32 {%a, %b, %c, %d}, [%source];\n"
+    "    st.v4.u32 [%target], {%a, %b, %c, %d};\n"
+    "    add.u64 %at, %at, %step;\n"
+    "    bra next_word;\n"
+    "ends:\n"
+    "    sub.u64 %tail, %tail, %head;\n"
+    "    sub.u64 %size, %size, %tail;\n"
+    "    cvt.u64.u32 %at, %index;\n"
+    "    cvt.u64.u32 %step, %count;\n"
+    "next_byte:\n"
     "    setp.ge.u64 %done, %at, %size;\n"
     "    @%done ret;\n"
     "    add.u64 %source, %from, %at;\n"
     "    add.u64 %target, %to, %at;\n"
-    "    @%wide ld.v4.u32 {%a, %b, %c, %d}, [%source];\n"
-    "    @%wide st.v4.u32 [%target], {%a, %b, %c, %d};\n"
-    "    @!%wide ld.u8 %a, [%source];\n"
-    "    @!%wide st.u8 [%target], %a;\n"
+    "    setp.ge.u64 %after, %at, %head;\n"
+    "    @%after add.u64 %source, %source, %tail;\n"
+    "    @%after add.u64 %target, %target, %tail;\n"
+    "    cvt.u32.u64 %a, %target;\n"
+    "    and.b32 %a, %a, 3;\n"
+    "    shl.b32 %a, %a, 3;\n"
+    "    shr.u32 %a, %word, %a;\n"
+    "    @%copies ld.u8 %a, [%source];\n"
+    "    st.u8 [%target], %a;\n"
     "    add.u64 %at, %at, %step;\n"
-    "    bra next;\n"
+    "    bra next_byte;\n"
     "}\n";
 
 static CUresult load_mover(sm_cuda_device *device)
 {
     CUmodule module;
-    CUresult result = sm_cu.ModuleLoadDataEx(&module, sm_cuda_mover_ptx, 0, NULL, NULL);
+    CUresult result = sm_cu.ModuleLoadDataEx(&module, mover_ptx, 0, NULL, NULL);
     if (result != CUDA_SUCCESS)
         return result;
     CUfunction function;
-    result = sm_cu.ModuleGetFunction(&function, module, "seam_host_copy");
+    result = sm_cu.ModuleGetFunction(&function, module, "seam_move");
     if (result != CUDA_SUCCESS) {
         sm_cu.ModuleUnload(module);
         return result;
@@ -74,29 +99,15 @@ CUresult sm_cuda_load_mover(sm_cuda_device *device)
 }
 
 static CUresult move(CUfunction mover, CUstream stream, CUdeviceptr to, CUdeviceptr from,
-                     uint64_t size, uint32_t width)
+                     uint64_t size, uint32_t word)
 {
-    if (size == 0)
-        return CUDA_SUCCESS;
-    size_t groups = sm_divide_up(size / width, MOVER_GROUP);
-    void *parameters[] = {&to, &from, &size, &width};
+    bool has_words = !from || sm_is_aligned(to - from, MOVER_WORD);
+    uint64_t head = has_words ? SM_MIN(sm_round_up(to, MOVER_WORD) - to, size) : size;
+    uint64_t middle = sm_round_down(size - head, MOVER_WORD), tail = head + middle;
+    size_t groups = sm_divide_up(SM_MAX(middle / MOVER_WORD, size - middle), MOVER_GROUP);
+    void *parameters[] = {&to, &from, &size, &head, &tail, &word};
     return sm_cu.LaunchKernel(mover, (unsigned)SM_MIN(groups, MOVER_GROUPS), 1, 1, MOVER_GROUP, 1,
                               1, 0, stream, parameters, NULL);
-}
-
-// Bytes up to the first whole word, then words, then the rest.
-static CUresult copy_on_host(CUfunction mover, CUstream stream, CUdeviceptr to, CUdeviceptr from,
-                             size_t size)
-{
-    size_t head = sm_is_aligned(to - from, MOVER_WORD) ? sm_round_up(to, MOVER_WORD) - to : size;
-    head = SM_MIN(head, size);
-    size_t tail = head + sm_round_down(size - head, MOVER_WORD);
-    CUresult result = move(mover, stream, to, from, head, 1);
-    if (result == CUDA_SUCCESS)
-        result = move(mover, stream, to + head, from + head, tail - head, MOVER_WORD);
-    if (result == CUDA_SUCCESS)
-        result = move(mover, stream, to + tail, from + tail, size - tail, 1);
-    return result;
 }
 
 static CUresult copy(const sm_cuda_device *device, CUstream stream, sm_place to, sm_place from,
@@ -104,8 +115,7 @@ static CUresult copy(const sm_cuda_device *device, CUstream stream, sm_place to,
 {
     unsigned char *to_host = to.memory->host, *from_host = from.memory->host;
     if (to_host && from_host)
-        return copy_on_host(device->mover, stream, sm_cuda_address(to), sm_cuda_address(from),
-                            size);
+        return move(device->mover, stream, sm_cuda_address(to), sm_cuda_address(from), size, 0);
     if (from_host)
         return sm_cu.MemcpyHtoDAsync(sm_cuda_address(to), from_host + from.offset, size, stream);
     if (to_host)
@@ -124,33 +134,23 @@ seam_status sm_cuda_copy(sm_driver *driver, sm_lane lane, sm_place to, sm_place 
     return sm_cuda_status(result, "queue a copy");
 }
 
-// The driver stores words only at multiples of 4, and the caller's memory may start anywhere. The
-// pattern's first bytes then go before the aligned words, and its last ones after them.
-static CUresult fill_misaligned(CUstream stream, CUdeviceptr to, size_t size, uint32_t word)
+// The caller's memory may start anywhere.
+static CUresult fill(const sm_cuda_device *device, CUdeviceptr to, size_t size, uint32_t word)
 {
-    unsigned char twice[8];
-    memcpy(twice, &word, 4);
-    memcpy(twice + 4, &word, 4);
-    size_t head = sm_round_up(to, 4) - to;
-    memcpy(&word, twice + head, 4);
-    CUresult result = CUDA_SUCCESS;
-    if (size > 4)
-        result = sm_cu.MemsetD32Async(to + head, word, size / 4 - 1, stream);
-    for (size_t i = 0; i < 4 && result == CUDA_SUCCESS; i++)
-        result = sm_cu.MemsetD8Async(to + (i < head ? i : size - 4 + i), twice[i], 1, stream);
-    return result;
+    CUstream stream = device->streams[SM_LANE_WORK];
+    unsigned shift = 8 * (unsigned)(to % 4);
+    if (shift == 0)
+        return sm_cu.MemsetD32Async(to, word, size / 4, stream);
+    return move(device->mover, stream, to, 0, size, word << shift | word >> (32 - shift));
 }
 
 seam_status sm_cuda_fill(sm_driver *driver, sm_place to, size_t size, uint32_t word)
 {
     sm_cuda_device *device = sm_cuda_device_of(driver);
-    CUstream stream = device->streams[SM_LANE_WORK];
-    CUdeviceptr address = sm_cuda_address(to);
     sm_cuda_visit visit;
     CUresult result = sm_cuda_enter_lane(device, SM_LANE_WORK, &visit);
     if (result == CUDA_SUCCESS)
-        result = sm_is_aligned(address, 4) ? sm_cu.MemsetD32Async(address, word, size / 4, stream)
-                                           : fill_misaligned(stream, address, size, word);
+        result = fill(device, sm_cuda_address(to), size, word);
     sm_cuda_leave(&visit);
     return sm_cuda_status(result, "queue a fill");
 }

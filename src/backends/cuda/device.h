@@ -24,7 +24,7 @@ typedef struct sm_cuda_device {
     CUevent spare_events[SM_CUDA_SPARE_EVENTS];
     size_t spare_event_count;
 
-    // Loaded with the first shared memory, so before any copy that needs it, and then fixed.
+    // Loaded with the first memory that needs it, so before any command does, and then fixed.
     sm_mutex mover_lock;
     CUmodule mover_module;
     CUfunction mover;
@@ -93,11 +93,9 @@ void sm_cuda_memory_binding(sm_driver *driver, sm_place place, seam_binding *out
 seam_status sm_cuda_copy(sm_driver *driver, sm_lane lane, sm_place to, sm_place from, size_t size);
 seam_status sm_cuda_fill(sm_driver *driver, sm_place to, size_t size, uint32_t word);
 
-// Prepares for copies from host memory to host memory, which may compile. The context is current.
+// Prepares for copies from host to host and for misaligned fills, and may compile. The context is
+// current.
 CUresult sm_cuda_load_mover(sm_cuda_device *device);
-
-// The kernel that does them, as PTX.
-extern const char sm_cuda_mover_ptx[];
 
 // ---- image.c -----------------------------------------------------------------------------------
 

@@ -47,7 +47,6 @@
     X(MemcpyHtoDAsync, _v2)              \
     X(MemcpyDtoHAsync, _v2)              \
     X(MemcpyDtoDAsync, _v2)              \
-    X(MemsetD8Async, )                   \
     X(MemsetD32Async, )                  \
     X(Array3DCreate, _v2)                \
     X(Array3DGetDescriptor, _v2)         \

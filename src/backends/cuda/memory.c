@@ -193,7 +193,9 @@ static seam_status borrow(sm_cuda_device *device, const sm_cuda_range *range, sm
     if (facts.type == CU_MEMORYTYPE_DEVICE) {
         out->memory.kind = SM_MEMORY_DEVICE;
         out->address = range->address;
-        return SEAM_OK;
+        return sm_is_aligned(range->address, 4)
+                   ? SEAM_OK
+                   : sized_status(sm_cuda_load_mover(device), "prepare to fill", &out->memory);
     }
     out->memory.kind = SM_MEMORY_SHARED;
     out->memory.host = (unsigned char *)(uintptr_t)range->address;

@@ -34,6 +34,8 @@ static seam_status read_parameters(cuda_program *program)
     for (size_t i = 0;; i++) {
         size_t offset, size;
         CUresult result = sm_cu.FuncGetParamInfo(program->function, i, &offset, &size);
+        if (result == CUDA_ERROR_OUT_OF_MEMORY)
+            return sm_cuda_failure(result, "load the kernel");
         if (result != CUDA_SUCCESS) {
             program->knows_parameters = result == CUDA_ERROR_INVALID_VALUE;
             program->parameter_count = i;
@@ -48,14 +50,17 @@ static seam_status read_parameters(cuda_program *program)
 }
 
 // Drivers before CUDA 11.8 have no clusters, and refuse the question.
-static void read_cluster(cuda_program *program)
+static seam_status read_cluster(cuda_program *program)
 {
     for (int axis = 0; axis < 3; axis++) {
         int groups = 0;
         CUfunction_attribute side = (CUfunction_attribute)(REQUIRED_CLUSTER_WIDTH + axis);
-        if (sm_cu.FuncGetAttribute(&groups, side, program->function) == CUDA_SUCCESS)
-            program->cluster[axis] = (size_t)groups;
+        CUresult result = sm_cu.FuncGetAttribute(&groups, side, program->function);
+        if (result == CUDA_ERROR_OUT_OF_MEMORY)
+            return sm_cuda_failure(result, "load the kernel");
+        program->cluster[axis] = result == CUDA_SUCCESS ? (size_t)groups : 0;
     }
+    return SEAM_OK;
 }
 
 static seam_status find_entry(cuda_program *program, const char *form)
@@ -76,7 +81,7 @@ static seam_status find_entry(cuda_program *program, const char *form)
     SM_TRY(sm_cuda_status(result, "load the kernel"));
     program->program.max_threads = (size_t)threads;
     program->own_local_bytes = (size_t)local_bytes;
-    read_cluster(program);
+    SM_TRY(read_cluster(program));
     return read_parameters(program);
 }
 
