@@ -44,6 +44,11 @@ function(metal_model machine placement groups)
     MEMSEAM_METAL_LIBRARY=$<TARGET_FILE:metal_model> IF has_metal_model)
 endfunction()
 
+function(cuda_model machine placement groups)
+  device(cuda.${machine} cuda ${placement} "cuda_models;${groups}" CUDA_MODEL=${machine}
+    MEMSEAM_CUDA_LIBRARY=$<TARGET_FILE:cuda_model> IF has_cuda_model)
+endfunction()
+
 set(linux OFF)
 set(mac OFF)
 if(NOT CMAKE_CROSSCOMPILING)
@@ -52,6 +57,9 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 if(TARGET metal_model)
   set(has_metal_model ON)
+endif()
+if(TARGET cuda_model)
+  set(has_cuda_model ON)
 endif()
 # Each OpenCL device sees one driver, through the system's loader: CUDA's own ignores the choice.
 set(loader "MEMSEAM_OPENCL_LIBRARY=${OPENCL_MODEL_LOADER}")
@@ -91,6 +99,9 @@ vulkan_model(discrete     mirrored cards)
 metal_model(apple            shared   each_api)
 metal_model(intel-integrated any      "")
 metal_model(intel-discrete   mirrored cards)
+
+cuda_model(discrete mirrored cards)
+cuda_model(coherent shared   "")
 
 device(gpu.cuda   cuda   any gpus)
 device(gpu.opencl opencl any gpus)

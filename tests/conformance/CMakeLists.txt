@@ -17,7 +17,8 @@ memseam_test(conformance SLOW oclgrind COMMAND ${run} --quick -model/eight_threa
 
 # The other models differ from those in their memory, and have the same compiler. So the topics that
 # mostly compile and run the built-in kernels are left to `make test-all`.
-set(others opencl_models vulkan_models metal_models EXCEPT cards vulkan.lavapipe metal.apple opencl.mali-import-r5)
+set(others opencl_models vulkan_models metal_models cuda_models
+  EXCEPT cards vulkan.lavapipe metal.apple opencl.mali-import-r5)
 memseam_test(conformance ON ${others} COMMAND ${run} --quick ${no_built_in})
 memseam_test(conformance.built_in SLOW ${others} COMMAND ${run} --quick ${built_in})
 

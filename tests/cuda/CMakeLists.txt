@@ -1,6 +1,9 @@
-# The CUDA back end's own tests: those that need a GPU, and those that need at most the toolkit.
+# The CUDA back end's own tests: those that need a GPU or the model, and those that need at most
+# the toolkit.
 get_property(backends GLOBAL PROPERTY MEMSEAM_BACKENDS)
 if(NOT cuda IN_LIST backends)
+  add_test(NAME cuda.backend COMMAND sh -c "echo 'The CUDA back end is not built.'; exit 77")
+  set_tests_properties(cuda.backend PROPERTIES LABELS cuda SKIP_RETURN_CODE 77)
   return()
 endif()
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
@@ -30,5 +33,6 @@ find_library(MEMSEAM_CUDA_STUB cuda PATHS "${MEMSEAM_CUDA_INCLUDE_DIR}/.." NO_DE
   PATH_SUFFIXES lib64/stubs lib/stubs DOC "The toolkit's stub of the driver, for a test of the loader")
 add_cuda_test(loader cuda_loader_test "${MEMSEAM_CUDA_STUB}")
 
-add_cuda_program(cuda_gpu_test main.c rig.c interop.c kernels.c host_memory.c process.c)
-add_cuda_test(gpu cuda_gpu_test)
+add_cuda_program(cuda_test
+  contract.c host_memory.c interop.c kernels.c main.c model_rules.c process.c rig.c)
+memseam_test(cuda ON gpu.cuda cuda_models COMMAND cuda_test LABELS cuda)

@@ -1,7 +1,6 @@
 // The caller's memory: locked, used in place, and copied by the caller's own CUDA calls.
 #include "rig.h"
 
-#include "backends/cuda/facts.h"
 #include "os/pages.h"
 
 #include <sys/mman.h>
@@ -19,19 +18,6 @@ static bool is_registered(const void *data)
     CUpointer_attribute name = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
     assert_cuda(sm_cu.PointerGetAttributes(1, &name, (void *[]){&type}, (uintptr_t)data));
     return type == CU_MEMORYTYPE_HOST;
-}
-
-static bool is_coherent(void)
-{
-    CUdevice gpu;
-    sm_cuda_attributes attributes = {0};
-    assert_cuda(sm_cu.CtxGetDevice(&gpu));
-    sm_cu.DeviceGetAttribute(&attributes.integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, gpu);
-    sm_cu.DeviceGetAttribute(&attributes.pageable_access,
-                             CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, gpu);
-    sm_cu.DeviceGetAttribute(&attributes.host_page_tables,
-                             CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, gpu);
-    return sm_cuda_is_coherent(&attributes);
 }
 
 static void an_overlap_is_refused_and_the_callers_copy_works(void **state)

@@ -65,11 +65,15 @@ static void borrowed_contexts_are_left_as_they_were(void **state)
     }
 }
 
-// memseam adds 1 to everything, the caller sets the second half to 50, and memseam adds 2.
+// memseam adds 1 to everything, the caller adds 39 to the second half, and memseam adds 2.
 static CUstream check_scope(seam_device *device, seam_flags flags)
 {
-    static int ints[COUNT];
+    static _Alignas(16) int ints[COUNT];
     set_ints(ints, COUNT, 10);
+    CUmodule module;
+    CUfunction own_add;
+    assert_cuda(sm_cu.ModuleLoadDataEx(&module, add_ptx, 0, NULL, NULL));
+    assert_cuda(sm_cu.ModuleGetFunction(&own_add, module, "add_to"));
     seam_kernel *add = make_add(device);
     seam_buffer *buffer;
     assert_ok(seam_buffer_wrap(device, ints, sizeof ints, flags, &buffer));
@@ -82,7 +86,10 @@ static CUstream check_scope(seam_device *device, seam_flags flags)
     assert_ok(seam_native_begin(device, &use, 1, &binding, &scope));
     assert_ok(seam_cuda_scope_stream(scope, &stream));
     assert_int_equal(binding.size, sizeof ints / 2);
-    assert_cuda(sm_cu.MemsetD32Async(seam_cuda_pointer(&binding), 50, COUNT / 2, stream));
+    CUdeviceptr half = seam_cuda_pointer(&binding);
+    void *parameters[] = {&half, &(int){COUNT / 2}, &(int){39}};
+    assert_cuda(
+        sm_cu.LaunchKernel(own_add, COUNT / 128, 1, 1, 64, 1, 1, 0, stream, parameters, NULL));
     assert_ok(seam_native_end(scope));
 
     queue_add(add, seam_all(buffer), 2);
@@ -91,6 +98,7 @@ static CUstream check_scope(seam_device *device, seam_flags flags)
     assert_ints(ints + COUNT / 2, COUNT / 2, 52);
     assert_ok(seam_buffer_release(buffer));
     seam_kernel_release(add);
+    assert_cuda(sm_cu.ModuleUnload(module));
     return stream;
 }
 
@@ -193,6 +201,27 @@ static void device_memory_is_adopted_and_stays_the_callers(void **state)
     assert_cuda(sm_cu.MemFree(own));
 }
 
+static void device_memory_at_any_address_is_filled(void **state)
+{
+    const fixture *rig = *state;
+    char bytes[64], wanted[64];
+    CUdeviceptr own;
+    assert_cuda(sm_cu.MemAlloc(&own, sizeof bytes));
+    for (size_t start = 1; start < 4; start++) {
+        memset(wanted, '.', sizeof wanted);
+        own_upload(rig, own, wanted, sizeof wanted);
+        seam_buffer *buffer;
+        assert_ok(seam_cuda_buffer_adopt(rig->device, own + start, 56, 0, &buffer));
+        assert_ok(seam_fill(seam_all(buffer), "abcd", 4));
+        assert_ok(seam_buffer_release(buffer));
+        own_download(rig, bytes, own, sizeof bytes);
+        for (size_t i = 0; i < 56; i++)
+            wanted[start + i] = "abcd"[i % 4];
+        assert_memory_equal(bytes, wanted, sizeof bytes);
+    }
+    assert_cuda(sm_cu.MemFree(own));
+}
+
 static void locked_host_memory_is_adopted_as_shared(void **state)
 {
     const fixture *rig = *state;
@@ -228,6 +257,7 @@ int run_interop_tests(void)
         gpu_test(a_scope_runs_between_other_work),
         gpu_test(an_adopted_stream_is_the_queue_and_survives),
         gpu_test(device_memory_is_adopted_and_stays_the_callers),
+        gpu_test(device_memory_at_any_address_is_filled),
         gpu_test(locked_host_memory_is_adopted_as_shared),
         cmocka_unit_test(another_apis_device_is_refused),
         gpu_test(a_capturing_stream_is_refused),

@@ -62,6 +62,8 @@ static void ptx_runs_and_comes_before_source(void **state)
 
 static void a_cubin_runs_from_any_address_but_only_whole(void **state)
 {
+    if (model)
+        skip(); // it runs no machine code
     size_t size;
     char *cubin = make_cubin(own_architecture(), &size);
     char *odd = test_malloc(size + 1);
@@ -129,6 +131,59 @@ static void wrong_arguments_are_refused(void **state)
     assert_int_equal(x, 6);
 }
 
+static seam_kernel *from_source(const fixture *rig, const char *source)
+{
+    seam_kernel *kernel;
+    seam_kernel_desc desc = {.entry = "run", .cuda = source, .group = {1}};
+    assert_ok(seam_kernel_create(rig->device, &desc, &kernel));
+    return kernel;
+}
+
+// Every GPU has 48 KiB for a group, unless a kernel asks for more.
+static void declared_and_passed_local_memory_share_the_limit(void **state)
+{
+    const fixture *rig = *state;
+    seam_kernel *kernel = from_source(rig, "extern __shared__ volatile int passed[];\n"
+                                           "extern \"C\" __global__ void run(int *x) {\n"
+                                           "    __shared__ volatile int own[8192];\n"
+                                           "    own[*x] = 20, passed[*x] = 22;\n"
+                                           "    *x = own[*x] + passed[*x];\n"
+                                           "}\n");
+    int x = 4095;
+    seam_buffer *buffer;
+    assert_ok(seam_buffer_wrap(rig->device, &x, sizeof x, 0, &buffer));
+    seam_arg args[] = {seam_writes(seam_all(buffer)), seam_local(16400)};
+    assert_status(seam_dispatch(kernel, seam_grid1(1), args, 2), SEAM_ERROR_LIMIT);
+    assert_error_has("16400");
+    assert_error_has("32768");
+    assert_error_has("49152");
+    args[1] = seam_local(16384);
+    assert_ok(seam_dispatch(kernel, seam_grid1(1), args, 2));
+    assert_ok(seam_buffer_release(buffer));
+    assert_int_equal(x, 42);
+    seam_kernel_release(kernel);
+}
+
+static void part_of_a_cluster_is_refused(void **state)
+{
+    const fixture *rig = *state;
+    if (own_architecture() < 90)
+        skip(); // it has no clusters
+    seam_kernel *kernel =
+        from_source(rig, "extern \"C\" __global__ void __cluster_dims__(2, 1, 1)\n"
+                         "run(int *x) { atomicAdd(x, 1); }\n");
+    int x = 0;
+    seam_buffer *buffer;
+    assert_ok(seam_buffer_wrap(rig->device, &x, sizeof x, 0, &buffer));
+    seam_arg arg = seam_writes(seam_all(buffer));
+    assert_status(seam_dispatch(kernel, seam_grid1(3), &arg, 1), SEAM_ERROR_INVALID);
+    assert_error_has("clusters of 2 groups along x, but the grid has 3");
+    assert_ok(seam_dispatch(kernel, seam_grid1(4), &arg, 1));
+    assert_ok(seam_buffer_release(buffer));
+    assert_int_equal(x, 4);
+    seam_kernel_release(kernel);
+}
+
 int run_kernel_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +193,8 @@ int run_kernel_tests(void)
         gpu_test(a_cubin_for_another_gpu_gives_way),
         gpu_test(failures_carry_the_log),
         gpu_test(wrong_arguments_are_refused),
+        gpu_test(declared_and_passed_local_memory_share_the_limit),
+        gpu_test(part_of_a_cluster_is_refused),
     };
     return cmocka_run_group_tests_name("kernels", tests, NULL, NULL);
 }

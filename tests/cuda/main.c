@@ -1,4 +1,5 @@
-// Runs the CUDA back end's tests on the first GPU, or skips them where there is none.
+// Runs the CUDA back end's tests on the first GPU or the model, or skips them where there is
+// neither.
 #include "rig.h"
 
 #include <stdio.h>
@@ -22,6 +23,9 @@ int main(int argc, char **argv)
     failures += run_kernel_tests();
     failures += run_host_memory_tests();
     failures += run_interop_tests();
+    failures += run_contract_tests();
+    if (model)
+        failures += run_model_tests();
     seam_device_close(keeper);
     return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -67,30 +67,30 @@ int run_child(const char *role)
     else if (strcmp(role, "close-late") == 0)
         close_late();
     else
-        return EXIT_FAILURE;
+        return run_rule_breaker(role);
     return EXIT_SUCCESS;
 }
 
-static void assert_child_succeeds(char *role)
+int child_status(char *role)
 {
     pid_t child;
     char *argv[] = {"/proc/self/exe", role, NULL};
     assert_int_equal(posix_spawn(&child, argv[0], NULL, NULL, argv, environ), 0);
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
+    return status;
 }
 
 static void a_trap_loses_the_device(void **state)
 {
     (void)state;
-    assert_child_succeeds("trap");
+    assert_int_equal(child_status("trap"), 0);
 }
 
 static void closing_after_the_driver_has_shut_down_is_harmless(void **state)
 {
     (void)state;
-    assert_child_succeeds("close-late");
+    assert_int_equal(child_status("close-late"), 0);
 }
 
 static bool primary_context_is_active(void)

@@ -1,9 +1,11 @@
-// The fixture and helpers of the tests on a real GPU.
+// The fixture and helpers of the tests on a GPU or the model.
 #include "rig.h"
 
+#include "backends/cuda/facts.h"
 #include "base/library.h"
 
 extra_functions cu;
+const cuda_model_controls *model;
 
 // PTX, so that most tests need no NVRTC.
 const char add_ptx[] =
@@ -47,6 +49,8 @@ bool load_driver(void)
     FIND(StreamBeginCapture, _v2);
     FIND(StreamEndCapture, );
     FIND(GraphDestroy, );
+    sm_function controls = sm_library_function(library, CUDA_MODEL_CONTROLS);
+    model = controls ? ((const cuda_model_controls *(*)(void))controls)() : NULL;
     return true;
 }
 
@@ -133,15 +137,25 @@ void assert_ints(const int *ints, size_t count, int value)
     }
 }
 
+static void allow_blocking_copies(bool allowed)
+{
+    if (model)
+        model->allow_blocking_copies(allowed);
+}
+
 void own_upload(const fixture *rig, CUdeviceptr to, const void *from, size_t size)
 {
+    allow_blocking_copies(true);
     assert_cuda(sm_cu.MemcpyHtoDAsync(to, from, size, rig->stream));
+    allow_blocking_copies(false);
     assert_cuda(cu.StreamSynchronize(rig->stream));
 }
 
 void own_download(const fixture *rig, void *to, CUdeviceptr from, size_t size)
 {
+    allow_blocking_copies(true);
     assert_cuda(sm_cu.MemcpyDtoHAsync(to, from, size, rig->stream));
+    allow_blocking_copies(false);
     assert_cuda(cu.StreamSynchronize(rig->stream));
 }
 
@@ -150,4 +164,17 @@ CUcontext current_context(void)
     CUcontext context;
     assert_cuda(sm_cu.CtxGetCurrent(&context));
     return context;
+}
+
+bool is_coherent(void)
+{
+    CUdevice gpu;
+    sm_cuda_attributes attributes = {0};
+    assert_cuda(sm_cu.CtxGetDevice(&gpu));
+    sm_cu.DeviceGetAttribute(&attributes.integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, gpu);
+    sm_cu.DeviceGetAttribute(&attributes.pageable_access,
+                             CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, gpu);
+    sm_cu.DeviceGetAttribute(&attributes.host_page_tables,
+                             CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, gpu);
+    return sm_cuda_is_coherent(&attributes);
 }

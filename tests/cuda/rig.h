@@ -1,10 +1,11 @@
-// What the tests on a real GPU share. They act as a caller with CUDA code of its own, through the
-// driver functions that the library has loaded (sm_cu) and a few more (cu).
+// What the tests on a GPU or the model share. They act as a caller with CUDA code of its own,
+// through the driver functions that the library has loaded (sm_cu) and a few more (cu).
 #ifndef TESTS_CUDA_RIG_H
 #define TESTS_CUDA_RIG_H
 
 #include "backends/cuda/loader.h"
 #include "base/numbers.h"
+#include "drivers/cuda/cuda_model.h"
 #include "unit/unit.h"
 
 #include <memseam/cuda.h>
@@ -22,6 +23,7 @@ typedef struct extra_functions {
 } extra_functions;
 
 extern extra_functions cu;
+extern const cuda_model_controls *model; // NULL on NVIDIA's driver
 
 // False, with the reason in seam_last_error(), where there is no GPU.
 bool load_driver(void);
@@ -66,7 +68,15 @@ void own_download(const fixture *rig, void *to, CUdeviceptr from, size_t size);
 
 CUcontext current_context(void);
 
+// Whether the current context's GPU reaches any host memory.
+bool is_coherent(void);
+
+// Runs this program again in a role of run_child, and gives its wait status.
+int child_status(char *role);
+
 // Each returns how many of its tests failed.
+int run_contract_tests(void);
+int run_model_tests(void);
 int run_interop_tests(void);
 int run_kernel_tests(void);
 int run_host_memory_tests(void);
@@ -74,5 +84,6 @@ int run_process_tests(void);
 
 // What this program does when a process test starts it again. Returns its exit status.
 int run_child(const char *role);
+int run_rule_breaker(const char *role);
 
 #endif
