@@ -57,7 +57,8 @@ fuzz: test-packages ## Runs each fuzz target for FUZZ_SECONDS; TARGETS="spirv te
 # where it may be.
 sanitize-threads: test-packages ## The model test and the threaded cases, under ThreadSanitizer
 	$(call configure,$(BUILD)-threads,-DMEMSEAM_BUILD_TESTS=ON -DMEMSEAM_BUILD_EXAMPLES=OFF \
-	    -DMEMSEAM_BUILD_TOOLS=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DMEMSEAM_SANITIZE=thread)
+	    -DMEMSEAM_BUILD_TOOLS=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DMEMSEAM_SANITIZE=thread \
+	    -DMEMSEAM_PTX_ARCH= -DMEMSEAM_GLSLANG=)
 	$(call compile,$(BUILD)-threads) --target conformance
 	TSAN_OPTIONS=halt_on_error=1 $(shell setarch -R true 2>/dev/null && echo setarch -R) \
 	    "$(BUILD)-threads/tests/conformance/conformance" --device cpu --operations 40000 \

@@ -66,7 +66,7 @@ set(loader "MEMSEAM_OPENCL_LIBRARY=${OPENCL_MODEL_LOADER}")
 find_library(OCLGRIND_DRIVER oclgrind-rt-icd PATH_SUFFIXES oclgrind)
 
 # The groups:
-#   each_api      one device for each API
+#   each_api      one device that shares memory for each API but CUDA
 #   cards         a model of a discrete GPU for each API
 #   <api>_models  every model of that API
 #   gpus          real hardware. A test of these must exit with 77 where there is none
@@ -137,9 +137,10 @@ endfunction()
 #              [ENVIRONMENT ...] [EXPECT <pattern> ...] [REJECT <pattern> ...] [LABELS ...]
 #              [NEEDS <fixture>])
 #
-# Adds <name>.<device> for each device or group. Those that only SLOW names get the label `slow`,
-# which leaves them to `make test-all`. The command must succeed, print a line for each EXPECT, and
-# print nothing that REJECT matches. <PLACEMENT> in the command stands for the device's placement.
+# Adds <name>.<device> for each device or group, with its API as a label. Those that only SLOW names
+# get the label `slow`, which leaves them to `make test-all`. The command must succeed, print a line
+# for each EXPECT, and print nothing that REJECT matches. <PLACEMENT> in the command stands for the
+# device's placement.
 function(memseam_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" NEEDS "ON;SLOW;EXCEPT;COMMAND;ENVIRONMENT;EXPECT;REJECT;LABELS")
   memseam_devices(quick ${arg_ON})
@@ -162,7 +163,8 @@ function(memseam_test name)
     get_property(environment GLOBAL PROPERTY MEMSEAM_ENVIRONMENT_${device})
     get_property(placement GLOBAL PROPERTY MEMSEAM_PLACEMENT_${device})
     string(REPLACE <PLACEMENT> ${placement} arguments "${arg_COMMAND}")
-    set(labels ${arg_LABELS})
+    string(REGEX MATCH "=([a-z]+)" api "${environment}")
+    set(labels ${CMAKE_MATCH_1} ${arg_LABELS})
     if(NOT device IN_LIST quick)
       list(APPEND labels slow)
     endif()

@@ -1,4 +1,5 @@
 // Images: copies to and from them, kernels and scopes on them, and images over buffers.
+#include "harness/arrays.h"
 #include "images/kernels.h"
 #include "images/reference.h"
 
@@ -25,11 +26,6 @@ static void release_image(void *image)
 static void release_kernel(void *kernel)
 {
     seam_kernel_release(kernel);
-}
-
-static bool runs_on(const char *api)
-{
-    return strcmp(seam_device_api(device), api) == 0;
 }
 
 static seam_image *create(seam_format format, size_t width, size_t height, size_t layers)
@@ -321,6 +317,8 @@ static void move_to_layout(const seam_scope *scope, const seam_vulkan_image_desc
     OK(seam_vulkan_scope_commands(scope, &commands));
     VkImageMemoryBarrier change = {
         .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+        .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+        .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
         .oldLayout = VK_IMAGE_LAYOUT_GENERAL,
         .newLayout = desc->layout,
         .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,

@@ -95,7 +95,9 @@ static void a_file_past_the_limit(void)
     PAST_THE_LIMIT(seam_buffer_import_dmabuf(device, file->fd, size, 0, &made));
     note("a part of the file");
     keep(seam_buffer_load(device, file->path, 0, 4, 0, &made), &made);
-    CHECK_BYTES(device_view(seam_all(made)), "head", 4);
+    seam_span sum = seam_all(queue_sum(seam_all(made)));
+    finish();
+    CHECK_BYTES(peek(sum), "head", 4);
 }
 
 static unsigned char *huge_bytes;

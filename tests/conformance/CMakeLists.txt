@@ -3,27 +3,31 @@ add_executable(conformance main.c internals.c)
 target_include_directories(conformance PRIVATE "${PROJECT_SOURCE_DIR}/src" ../drivers/opencl/include)
 target_link_libraries(conformance PRIVATE conformance_suite ${CMAKE_DL_LIBS})
 
+# These topics spend their time compiling kernels, and the models of an API have one compiler.
+set(compiling guest/ images/ layouts/ sort/)
+list(TRANSFORM compiling PREPEND - OUTPUT_VARIABLE not_compiling)
 set(run conformance --placement <PLACEMENT>)
+
+# Every topic runs on a driver or a model for each API and placement.
+set(whole opencl.nvidia vulkan.lavapipe vulkan.no-import metal.apple metal.intel-discrete cuda.discrete)
 memseam_test(conformance ON cpu pocl COMMAND ${run})
 memseam_test(conformance ON gpus COMMAND ${run} --hardware)
-memseam_test(conformance ON rusticl cards vulkan.lavapipe metal.apple COMMAND ${run} --quick)
+memseam_test(conformance ON ${whole} COMMAND ${run} --quick)
 # This driver makes no sub-buffers of imports, so any offset needs scratch memory.
 memseam_test(conformance ON opencl.mali-import-r5 COMMAND ${run} --quick -aligned_spans_need_no_scratch)
+
+# On the others, the topics that compile are left to `make test-all`.
+set(others rusticl opencl_models vulkan_models metal_models cuda_models EXCEPT ${whole} opencl.mali-import-r5)
+memseam_test(conformance ON ${others} COMMAND ${run} --quick ${not_compiling})
+memseam_test(conformance.compiling SLOW ${others} vulkan.discrete COMMAND ${run} --quick ${compiling})
+# This model offers images no memory of the device.
+memseam_test(conformance.compiling SLOW vulkan.discrete COMMAND ${run} --quick ${compiling} -images/)
 # Oclgrind counts a kernel's groups in one variable for the process, so two devices that run at once
 # skip some.
-set(built_in layouts/ images/ sort/)
-list(TRANSFORM built_in PREPEND - OUTPUT_VARIABLE no_built_in)
-memseam_test(conformance SLOW oclgrind COMMAND ${run} --quick -model/eight_threads ${no_built_in})
-
-# The other models differ from those in their memory, and have the same compiler. So the topics that
-# mostly compile and run the built-in kernels are left to `make test-all`.
-set(others opencl_models vulkan_models metal_models cuda_models
-  EXCEPT cards vulkan.lavapipe metal.apple opencl.mali-import-r5)
-memseam_test(conformance ON ${others} COMMAND ${run} --quick ${no_built_in})
-memseam_test(conformance.built_in SLOW ${others} COMMAND ${run} --quick ${built_in})
+memseam_test(conformance SLOW oclgrind COMMAND ${run} --quick -model/eight_threads ${not_compiling})
 
 # Correct programs hear nothing from check mode.
-memseam_test(conformance.checked ON each_api COMMAND conformance --quick ${no_built_in}
+memseam_test(conformance.checked ON each_api COMMAND conformance --quick ${not_compiling}
   ENVIRONMENT MEMSEAM_CHECK=1 REJECT "memseam: ")
 
 memseam_test(conformance.heavy SLOW cpu COMMAND conformance --heavy

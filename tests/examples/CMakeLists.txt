@@ -21,9 +21,9 @@ if(TARGET brighten)
   memseam_test(example.brighten.4k ON cpu COMMAND ${brighten} default)
 endif()
 
-example_test(label_regions ON each_api SLOW opencl.nvidia vulkan.lavapipe
+example_test(label_regions ON cpu lavapipe metal.apple metal.mac SLOW pocl opencl.nvidia vulkan.lavapipe
   COMMAND "${here}/label_regions.sh" $<TARGET_FILE:label_regions>)
-example_test(stream ON each_api cards COMMAND stream 4)
+example_test(stream ON each_api cuda.discrete metal.intel-discrete SLOW cards COMMAND stream 4)
 example_test(texture_to_tensor ON each_api COMMAND texture_to_tensor
   EXPECT "R: 0.0941 to 0.5294" "G: 0.0314 to 0.9059" "B: 0.2000 to 0.2000")
 example_test(halide_brighten ON cpu COMMAND halide_brighten EXPECT "= 225 on ")

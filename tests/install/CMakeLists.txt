@@ -11,4 +11,4 @@ foreach(way library find_package pkg_config selftest archive debian fetch_conten
     LABELS install TIMEOUT 300 SKIP_RETURN_CODE 77 RESOURCE_LOCK install_manifest
     ENVIRONMENT "CC=${CMAKE_C_COMPILER};CMAKE=${CMAKE_COMMAND};CPACK=${CMAKE_CPACK_COMMAND};DESTDIR=")
 endforeach()
-set_property(TEST install.fetch_content APPEND PROPERTY LABELS slow)
+set_property(TEST install.debian install.fetch_content APPEND PROPERTY LABELS slow)

@@ -5,7 +5,7 @@ endif()
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
 set(run "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/test_command.py")
-memseam_test(tool.device ON each_api COMMAND ${run} $<TARGET_FILE:memseam_tool> OnDevice)
+memseam_test(tool.device ON cpu pocl lavapipe SLOW each_api COMMAND ${run} $<TARGET_FILE:memseam_tool> OnDevice)
 add_test(NAME tool.usage COMMAND ${run} $<TARGET_FILE:memseam_tool> Usage)
 add_test(NAME tool.plot COMMAND ${run} $<TARGET_FILE:memseam_tool> Plot)
 set_tests_properties(tool.plot PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK .skipped=")

@@ -11,7 +11,7 @@ from typing import ClassVar
 COMMAND = sys.argv.pop(1)
 # A busy machine must neither cut a run short nor make a test seem hung.
 PATIENT = ["--seconds", "600", "--timeout", "100"]
-# Four tests, of which the first two copy.
+# Of these tests, only two copy.
 LARGE = ["--device", "cpu", "--only", "large/"]
 COPYING = ["large/staged_round_trip", "large/pinned_round_trip"]
 NO_DRIVERS = {
