@@ -1,6 +1,8 @@
 // Modules, launches and graphs.
 #include "ptx.h"
 
+#include <time.h>
+
 #undef cuGraphAddKernelNode
 #undef cuGraphExecKernelNodeSetParams
 
@@ -44,12 +46,19 @@ CUresult cuModuleLoadDataEx(CUmodule *out, const void *image, unsigned count, CU
         if (options[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
             log_size = (uintptr_t)values[i];
     }
-    CUmodule module = create(MODULE, sizeof *module, 0, 0);
-    module->base.clear = clear_module;
-    if (!parse_ptx(image, &module->kernels, log, log ? log_size : 0)) {
-        destroy(module);
+    // Compiling takes time, in which other threads go on.
+    CUfunction kernels = NULL;
+    pthread_mutex_unlock(&model.lock);
+    nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+    bool parsed = parse_ptx(image, &kernels, log, log ? log_size : 0);
+    pthread_mutex_lock(&model.lock);
+    if (!parsed) {
+        free_kernels(kernels);
         return CUDA_ERROR_INVALID_PTX;
     }
+    CUmodule module = create(MODULE, sizeof *module, 0, 0);
+    module->base.clear = clear_module;
+    module->kernels = kernels;
     *out = module;
     return CUDA_SUCCESS;
 }
