@@ -99,8 +99,6 @@ static seam_status queue_round_trip(objects *all)
 static void each_driver_failure_is_reported_and_leaves_nothing(void **state)
 {
     (void)state;
-    if (!model)
-        skip();
     // clang-format off
     static const char *const calls[] = {
         "cuDevicePrimaryCtxRetain", "cuDeviceTotalMem", "cuCtxGet", "cuStreamCreate", "cuMemAlloc",
@@ -134,8 +132,6 @@ static void each_driver_failure_is_reported_and_leaves_nothing(void **state)
 static void a_full_queue_of_any_command_does_not_block(void **state)
 {
     (void)state;
-    if (!model)
-        skip();
     objects all;
     assert_ok(make(&all));
     sm_driver *driver = all.driver;
@@ -245,11 +241,16 @@ static void a_capture_is_refused_before_the_launch(void **state)
 int run_contract_tests(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_driver_failure_is_reported_and_leaves_nothing),
-        cmocka_unit_test(a_full_queue_of_any_command_does_not_block),
         cmocka_unit_test(unlocked_slots_run_beside_each_other),
         gpu_test(another_stream_is_led_and_followed),
         gpu_test(a_capture_is_refused_before_the_launch),
     };
-    return cmocka_run_group_tests_name("contract", tests, NULL, NULL);
+    const struct CMUnitTest model_tests[] = {
+        cmocka_unit_test(each_driver_failure_is_reported_and_leaves_nothing),
+        cmocka_unit_test(a_full_queue_of_any_command_does_not_block),
+    };
+    int failures = cmocka_run_group_tests_name("contract", tests, NULL, NULL);
+    if (model)
+        failures += cmocka_run_group_tests_name("contract on the model", model_tests, NULL, NULL);
+    return failures;
 }

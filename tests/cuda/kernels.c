@@ -164,6 +164,41 @@ static void declared_and_passed_local_memory_share_the_limit(void **state)
     seam_kernel_release(kernel);
 }
 
+// Each is C and CUDA, of int a and b, unsigned u and v, and float x and y.
+// clang-format off
+#define EXPRESSIONS(X) \
+    X(a / b) X(a % b) X(u / v) X(u % v) X(a / 7) X(u / 7) X(a >> (v & 31)) X(u << (v & 31)) \
+    X(u >> 5 & 127) X((signed char)a) X(a < b ? a : b) X(u > v ? u : v) X(a < 0 ? -a : a) X(~u ^ v) \
+    X((long long)a * b) X((unsigned long long)u * v >> 40) X(a >= b) X(x < y) X(x + y) X(x - y) \
+    X(x * y) X(x / y) X((double)a / y) X((float)u)
+// clang-format on
+#define AS_SOURCE(expression) "*out++ = (long long)(" #expression ");\n"
+#define AS_VALUE(expression) (long long)(expression),
+
+// On the model this tests the interpreter.
+static void arithmetic_agrees_with_the_host(void **state)
+{
+    const fixture *rig = *state;
+    seam_kernel *kernel = from_source(
+        rig, "extern \"C\" __global__ void run(long long *out, int a, int b) {\n"
+             "unsigned u = a, v = b; float x = a, y = b;\n" EXPRESSIONS(AS_SOURCE) "}\n");
+    static const int inputs[][2] = {
+        {100, 7}, {-100, 7}, {2000000011, -3}, {-77777, -77777}, {0, 1}};
+    for (size_t i = 0; i < SM_COUNT(inputs); i++) {
+        int a = inputs[i][0], b = inputs[i][1];
+        unsigned u = (unsigned)a, v = (unsigned)b;
+        float x = (float)a, y = (float)b;
+        long long wanted[] = {EXPRESSIONS(AS_VALUE)}, got[SM_COUNT(wanted)] = {0};
+        seam_buffer *buffer;
+        assert_ok(seam_buffer_wrap(rig->device, got, sizeof got, 0, &buffer));
+        seam_arg args[] = {seam_writes(seam_all(buffer)), seam_value(&a, 4), seam_value(&b, 4)};
+        assert_ok(seam_dispatch(kernel, seam_grid1(1), args, 3));
+        assert_ok(seam_buffer_release(buffer));
+        assert_memory_equal(got, wanted, sizeof got);
+    }
+    seam_kernel_release(kernel);
+}
+
 static void part_of_a_cluster_is_refused(void **state)
 {
     const fixture *rig = *state;
@@ -194,6 +229,7 @@ int run_kernel_tests(void)
         gpu_test(failures_carry_the_log),
         gpu_test(wrong_arguments_are_refused),
         gpu_test(declared_and_passed_local_memory_share_the_limit),
+        gpu_test(arithmetic_agrees_with_the_host),
         gpu_test(part_of_a_cluster_is_refused),
     };
     return cmocka_run_group_tests_name("kernels", tests, NULL, NULL);

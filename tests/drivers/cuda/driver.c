@@ -6,13 +6,15 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#define STACK_DEPTH 16
+
 struct model model = {.lock = PTHREAD_MUTEX_INITIALIZER};
 _Thread_local bool may_block_in_copies;
 
 static bool started, forked;
 static struct CUctx_st contexts[32]; // the first is the primary one
 static unsigned primary_users;
-static _Thread_local CUcontext stack[16];
+static _Thread_local CUcontext stack[STACK_DEPTH];
 static _Thread_local size_t depth;
 
 static object *objects;
@@ -299,7 +301,7 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *activ
 static CUresult push(CUcontext context)
 {
     REQUIRE(context && context->alive, CUDA_ERROR_INVALID_CONTEXT);
-    if (depth == COUNT(stack))
+    if (depth == STACK_DEPTH)
         broken("this thread has pushed %zu contexts without a pop", depth);
     stack[depth++] = context;
     return CUDA_SUCCESS;

@@ -8,9 +8,9 @@
 // clang-format off
 #define OPCODES(X) \
     X(mov) X(cvt) X(cvta) X(selp) X(setp) X(add) X(sub) X(mul) X(mad) X(fma) X(div) X(rem) X(neg) \
-    X(abs) X(min) X(max) X(sqrt) X(and) X(or) X(xor) X(not) X(shl) X(shr) X(bfe) X(bfi) X(popc) \
-    X(clz) X(exch) X(cas) X(ld) X(st) X(atom) X(tex) X(sust) X(bra) X(bar) X(membar) X(ret) X(trap)
-#define MODES(X) X(hi) X(wide) X(to) X(a2d) X(eq) X(ne) X(lt) X(le) X(gt) X(ge) X(rni) X(rmi) X(rpi)
+    X(abs) X(min) X(max) X(and) X(or) X(xor) X(not) X(shl) X(shr) X(bfe) X(bfi) \
+    X(ld) X(st) X(atom) X(tex) X(sust) X(bra) X(bar) X(ret) X(trap)
+#define MODES(X) X(hi) X(wide) X(to) X(a2d) X(eq) X(ne) X(lt) X(le) X(gt) X(ge)
 
 #define OPCODE(name) OP_##name,
 #define MODE(name) MODE_##name,

@@ -69,13 +69,8 @@ static uint64_t convert(const instruction *in, uint64_t value)
     if (from.kind != 'f')
         return from_real(to, from.kind == 's' ? (double)(int64_t)value : (double)value);
     double x = to_real(from, value);
-    if (to.kind != 'f' || to.bits == from.bits)
-        x = in->mode == MODE_rni   ? rint(x)
-            : in->mode == MODE_rmi ? floor(x)
-            : in->mode == MODE_rpi ? ceil(x)
-                                   : trunc(x);
     if (to.kind == 'f')
-        return from_real(to, x);
+        return from_real(to, to.bits == from.bits ? trunc(x) : x);
     unsigned magnitude = to.bits - (to.kind == 's');
     double end = ldexp(1, (int)magnitude);
     if (x >= end)
@@ -98,7 +93,6 @@ static uint64_t compute_real(const instruction *in, opcode op, uint64_t x, uint6
     case OP_abs: return from_real(t, fabs(a));
     case OP_min: return from_real(t, fmin(a, b));
     case OP_max: return from_real(t, fmax(a, b));
-    case OP_sqrt: return from_real(t, sqrt(a));
     case OP_fma: return from_real(t, t.bits == 32 ? fmaf((float)a, (float)b, (float)c) : fma(a, b, c));
     default: broken("a kernel applies an integer instruction to floats");
     }
@@ -136,10 +130,6 @@ HOT uint64_t compute(const instruction *in, opcode op, uint64_t x, uint64_t y, u
     case OP_shr: return (uint64_t)((flip ? (wide)(int64_t)a : (wide)a) >> ((uint32_t)y < 64 ? (uint32_t)y : 64));
     case OP_bfe: return z & 0xFF ? extend((type){t.kind, (unsigned char)z}, a >> (y & 63)) : 0;
     case OP_bfi: return (b & ~(field_mask(w) << (z & 63))) | (a & field_mask(w)) << (z & 63);
-    case OP_popc: return (uint64_t)__builtin_popcountll(a);
-    case OP_clz: return a ? (uint64_t)__builtin_clzll(a) - (64u - t.bits) : t.bits;
-    case OP_exch: return b;
-    case OP_cas: return a == b ? z : a;
     default: broken("a kernel applies a float instruction to integers");
     }
 }
@@ -260,7 +250,7 @@ static void run_atomic(machine *m, const instruction *in)
         return;
     pthread_mutex_lock(&lock);
     uint64_t old = load(in->type, at);
-    store(in->type, at, compute(in, in->atomic_op, old, r[o[2]], r[o[3]], 0));
+    store(in->type, at, compute(in, in->atomic_op, old, r[o[2]], 0, 0));
     pthread_mutex_unlock(&lock);
     r[o[0]] = old;
 }
@@ -287,7 +277,6 @@ static size_t run_thread(machine *m, size_t next)
         case OP_cvt: r[o[0]] = convert(in, r[o[1]]); break;
         case OP_cvta: r[o[0]] = r[o[1]] ^ (uint64_t)in->space << SPACE_SHIFT; break;
         case OP_bra: in = code + r[o[0]] - 1; break;
-        case OP_membar: __atomic_thread_fence(__ATOMIC_SEQ_CST); break;
         case OP_bar: return (size_t)(in - code) + 1;
         case OP_trap: fault(m, CUDA_ERROR_LAUNCH_FAILED, "a trap", 0); return FINISHED;
         case OP_ret: return FINISHED;
