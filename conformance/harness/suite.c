@@ -13,6 +13,7 @@
     X(bad_input) \
     X(movement) \
     X(arguments) \
+    X(parameters) \
     X(kernel_memory) \
     X(tickets) \
     X(two_devices) \

@@ -90,6 +90,32 @@ static void arguments_that_do_not_fit_the_kernel_are_refused(void **state)
     OK(seam_buffer_release(buffer));
 }
 
+static void only_a_pointer_takes_several_elements(void **state)
+{
+    (void)state;
+    static const char source[] = "kernel void other(device uint *out, constant uint &table) {}\n"
+                                 "kernel void pick(device uint *out, constant uint * table,\n"
+                                 "                 constant uint& index [[buffer(2)]])\n"
+                                 "{ *out = table[index]; }";
+    static const uint32_t table[] = {2, 0, 77};
+    seam_kernel *pick;
+    OK(seam_kernel_create(rig.device, &(seam_kernel_desc){.entry = "pick", .metal = source},
+                          &pick));
+    seam_buffer *out = make_ramp(0);
+    seam_arg args[] = {seam_writes(seam_all(out)), seam_value(table, 10), seam_value(table, 4)};
+    REFUSED(SEAM_ERROR_INVALID, "10 bytes, but \"table\" has 4",
+            seam_dispatch(pick, seam_grid1(1), args, 3));
+    args[1] = args[2] = seam_value(table, sizeof table);
+    REFUSED(SEAM_ERROR_INVALID, "12 bytes, but \"index\" has 4",
+            seam_dispatch(pick, seam_grid1(1), args, 3));
+    args[2] = seam_value(table, 4);
+    OK(seam_dispatch(pick, seam_grid1(1), args, 3));
+    OK(seam_finish(rig.device));
+    assert_int_equal(*(uint32_t *)seam_buffer_data(out), 77);
+    OK(seam_buffer_release(out));
+    seam_kernel_release(pick);
+}
+
 static void values_stay_below_the_inline_limit(void **state)
 {
     (void)state;
@@ -131,6 +157,7 @@ int run_kernel_tests(void)
         RIG_TEST(a_bad_metallib_gives_way_to_the_source),
         RIG_TEST(bad_code_is_refused_with_the_reason),
         RIG_TEST(arguments_that_do_not_fit_the_kernel_are_refused),
+        RIG_TEST(only_a_pointer_takes_several_elements),
         RIG_TEST(values_stay_below_the_inline_limit),
         RIG_TEST(slots_and_threads_are_limited),
     };

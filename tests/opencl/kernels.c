@@ -1,6 +1,7 @@
 // Compiling, checking arguments, sub-buffers, and commands that fail.
 #include "rig.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static seam_status create(const char *entry, const char *source, const char *options)
@@ -43,6 +44,77 @@ static void arguments_are_checked_against_the_kernel(void **state)
                   SEAM_ERROR_INVALID, "argument 3");
     assert_span(seam_all(buffer), 0);
     assert_ok(seam_buffer_release(buffer));
+}
+
+static seam_kernel *make_kernel(const char *source)
+{
+    seam_kernel *kernel;
+    seam_kernel_desc desc = {.entry = "f", .opencl = source, .group = {1}};
+    assert_ok(seam_kernel_create(rig.device, &desc, &kernel));
+    return kernel;
+}
+
+static void every_kind_of_value_has_its_size(void **state)
+{
+    (void)state;
+    seam_kernel *kernel =
+        make_kernel("struct pair { char a; long b; }; typedef short small; enum way { UP = 1 };\n"
+                    "kernel void f(global uchar *out, uint3 three, struct pair one,"
+                    "              struct pair other, small little, enum way way)"
+                    "{ *out = three.z + one.b + other.a + little + way; } // no line's end");
+    static const uint32_t ones[8] = {1, 1, 1, 0};
+    static const size_t sizes[] = {16, 16, 16, 2, 4};
+    static const char *const names[] = {"\"three\" has 16", "\"one\" has 16", "\"other\" has 16",
+                                        "\"little\" has 2", "\"way\" has 4"};
+    seam_buffer *out;
+    assert_ok(seam_buffer_alloc(rig.device, 1, 0, &out));
+    seam_arg args[6] = {seam_writes(seam_all(out))};
+    for (size_t i = 0; i < 5; i++)
+        args[i + 1] = seam_value(ones, sizes[i]);
+    for (size_t i = 0; i < 5; i++) {
+        args[i + 1] = seam_value(ones, 2 * sizes[i]);
+        assert_status(seam_dispatch(kernel, seam_grid1(1), args, 6), SEAM_ERROR_INVALID, names[i]);
+        args[i + 1] = seam_value(ones, sizes[i] / 2);
+        assert_status(seam_dispatch(kernel, seam_grid1(1), args, 6), SEAM_ERROR_INVALID, names[i]);
+        args[i + 1] = seam_value(ones, sizes[i]);
+    }
+    // A vector of three may come with its padding or without.
+    for (size_t size = 12; size <= 16; size += 4) {
+        args[1] = seam_value(ones, size);
+        assert_ok(seam_fill(seam_all(out), "", 1));
+        assert_ok(seam_dispatch(kernel, seam_grid1(1), args, 6));
+        assert_span(seam_all(out), 5);
+    }
+    assert_ok(seam_buffer_release(out));
+    seam_kernel_release(kernel);
+}
+
+static seam_status run_with_local_array(seam_buffer *out, size_t bytes)
+{
+    char source[256];
+    snprintf(source, sizeof source,
+             "kernel void f(global uchar *p) { local uchar tile[%zu]; tile[p[0]] = 9;"
+             " barrier(CLK_LOCAL_MEM_FENCE); p[0] = p[1] = tile[p[1]]; }",
+             bytes);
+    seam_kernel *kernel = make_kernel(source);
+    seam_status status =
+        seam_dispatch(kernel, seam_grid1(1), (seam_arg[]){seam_writes(seam_all(out))}, 1);
+    seam_kernel_release(kernel);
+    return status;
+}
+
+static void a_kernels_own_local_memory_is_limited(void **state)
+{
+    (void)state;
+    size_t limit = seam_device_limit(rig.device, SEAM_LIMIT_LOCAL_BYTES);
+    seam_buffer *out;
+    assert_ok(seam_buffer_alloc(rig.device, 2, 0, &out));
+    assert_ok(run_with_local_array(out, limit - 256));
+    assert_span(seam_all(out), 9);
+    // NVIDIA's compiler refuses it.
+    if (rig.model || !strstr(seam_device_name(rig.device), "NVIDIA"))
+        assert_int_equal(run_with_local_array(out, limit + 256), SEAM_ERROR_LIMIT);
+    assert_ok(seam_buffer_release(out));
 }
 
 // Each span is one more than the last, through more sub-buffers than are kept.
@@ -98,6 +170,8 @@ int run_kernel_tests(void)
     const struct CMUnitTest kernels[] = {
         cmocka_unit_test(bad_kernels_are_explained),
         cmocka_unit_test(arguments_are_checked_against_the_kernel),
+        cmocka_unit_test(every_kind_of_value_has_its_size),
+        cmocka_unit_test(a_kernels_own_local_memory_is_limited),
         cmocka_unit_test(sub_buffers_are_bounded),
         cmocka_unit_test(a_failed_command_loses_the_device),
     };

@@ -81,7 +81,7 @@ int main(int argc, char **argv)
 
     int failures = run_placement_tests();
     if (argc < 2 || strcmp(argv[1], "placement") != 0)
-        failures += run_kernel_tests() + run_interop_tests();
+        failures += run_kernel_tests() + run_interop_tests() + run_pocl_tests();
     seam_kernel_release(rig.add);
     seam_device_close(rig.device);
     if (rig.model && rig.model->live_objects() != 0)

@@ -39,5 +39,6 @@ uint64_t bytes_moved(void);
 int run_interop_tests(void);
 int run_kernel_tests(void);
 int run_placement_tests(void);
+int run_pocl_tests(void);
 
 #endif

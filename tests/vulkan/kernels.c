@@ -2,6 +2,8 @@
 #include "backends/vulkan/spirv.h"
 #include "rig.h"
 
+#include <memseam/passes.h>
+
 #define OP_ENTRY_POINT 15
 #define OP_TYPE_STRUCT 30
 #define OP_MEMBER_DECORATE 72
@@ -67,7 +69,8 @@ static void the_reader_survives_any_wrong_word(void **state)
         memcpy(words, echo_shader.spirv, size);
         words[i / SM_COUNT(changes)] ^= changes[i % SM_COUNT(changes)];
         sm_spirv_shader shader;
-        seam_status status = sm_spirv_read(words, size, &(const char *){"main"}, &shader);
+        seam_status status =
+            sm_spirv_read(words, size, &(const char *){"main"}, (uint32_t[]){2, 1, 1}, &shader);
         refused += status == SEAM_ERROR_COMPILE;
         taken += status == SEAM_OK && shader.binding_count <= SM_MAX_ARGUMENTS;
     }
@@ -122,7 +125,8 @@ static void one_of_several_entries_takes_only_what_it_uses(void **state)
     assert_no_kernel(&twice.desc, SEAM_ERROR_COMPILE, "It has \"twin\", \"main\"");
 
     sm_spirv_shader shader;
-    assert_ok(sm_spirv_read(twice.words, twice.desc.spirv_size, &(const char *){"twin"}, &shader));
+    assert_ok(sm_spirv_read(twice.words, twice.desc.spirv_size, &(const char *){"twin"},
+                            twice.desc.group, &shader));
     assert_int_equal(shader.binding_count, 3);
     assert_int_equal(shader.push_size, 44);
 }
@@ -218,6 +222,117 @@ static void arguments_follow_the_shader(void **state)
     seam_kernel_release(echo);
 }
 
+static void values_may_be_split_joined_and_padded(void **state)
+{
+    (void)state;
+    static const uint32_t block[16] = {1, 0, 2, 0, 3, 0, 4, 5, 6, 0, 0, 7};
+    // Each value as its first word and its count of words.
+    static const struct {
+        size_t words[9][2];
+        const char *refusal;
+    } ways[] = {
+        {{{0, 12}}, NULL},
+        {{{0, 3}, {4, 3}, {7, 1}, {8, 4}}, NULL},
+        {{{0, 4}, {4, 3}, {7, 1}, {8, 2}, {10, 2}}, NULL},
+        {{{0, 1}, {1, 1}, {2, 1}, {4, 4}, {8, 1}, {9, 1}, {10, 2}}, NULL},
+        {{{0, 8}, {8, 4}}, NULL},
+        {{{0, 4}, {4, 4}, {7, 1}, {8, 4}}, "16 bytes, but the push constant \"tight\" has 12"},
+        {{{0, 2}, {4, 3}, {7, 1}, {8, 4}}, "8 bytes, but the push constant \"loose\" has 12"},
+        {{{0, 11}}, "44 bytes, but the push constants from \"loose\" to \"list\" have 48"},
+        {{{0, 13}}, "52 bytes"},
+        {{{0, 8}, {8, 2}}, "named \"list\""},
+    };
+    seam_kernel *shapes = make_kernel(device, &shapes_shader);
+    seam_buffer *out = make_buffer(device, 28, 0);
+    for (size_t way = 0; way < SM_COUNT(ways); way++) {
+        seam_arg args[10] = {seam_overwrites(seam_all(out))};
+        size_t count = 1;
+        for (const size_t(*value)[2] = ways[way].words; (*value)[1]; value++)
+            args[count++] = seam_value(block + (*value)[0], 4 * (*value)[1]);
+        assert_ok(seam_fill(seam_all(out), "?", 1));
+        seam_status status = seam_dispatch(shapes, seam_grid1(1), args, count);
+        if (ways[way].refusal) {
+            assert_refused(status, SEAM_ERROR_INVALID, ways[way].refusal);
+            continue;
+        }
+        void *seen;
+        assert_ok(status);
+        assert_ok(seam_host_access(seam_all(out), SEAM_ACCESS_READ, &seen));
+        assert_memory_equal(seen, ((uint32_t[]){1, 2, 3, 4, 5, 6, 7}), 28);
+    }
+    assert_ok(seam_buffer_release(out));
+    seam_kernel_release(shapes);
+}
+
+static void a_shared_array_follows_the_group(void **state)
+{
+    (void)state;
+    seam_kernel_desc desc = tile_shader;
+    memcpy(desc.group, (uint32_t[]){60, 1, 1}, sizeof desc.group);
+    seam_kernel *tile = make_kernel(device, &desc);
+    seam_buffer *out = make_buffer(device, 240, 0);
+    seam_arg args[] = {seam_overwrites(seam_all(out)), seam_local(257)};
+    assert_refused(seam_dispatch(tile, seam_grid1(60), args, 2), SEAM_ERROR_INVALID,
+                   "declares 256. On Vulkan the shader fixes the size: enlarge \"tile\"");
+    args[1] = seam_local(256);
+    void *seen;
+    assert_ok(seam_dispatch(tile, seam_grid1(60), args, 2));
+    assert_ok(seam_host_access(seam_all(out), SEAM_ACCESS_READ, &seen));
+    for (uint32_t i = 0; i < 60; i++)
+        assert_int_equal(((uint32_t *)seen)[i], 59 - i);
+    assert_ok(seam_buffer_release(out));
+    seam_kernel_release(tile);
+
+    // 24 times 65536 words.
+    memcpy(desc.group, (uint32_t[]){10, 2, 1}, sizeof desc.group);
+    assert_no_kernel(&desc, SEAM_ERROR_LIMIT, "6291456 bytes of shared");
+    assert_no_kernel(&desc, SEAM_ERROR_LIMIT, "\"tile\"");
+}
+
+// Both spans have `size` bytes, at the start of a buffer that is all of `extent`.
+static void assert_lengths_hold(seam_kernel *lengths, size_t size, size_t extent, seam_flags flags)
+{
+    uint32_t *host[2];
+    seam_buffer *buffers[2];
+    seam_arg args[2];
+    for (int i = 0; i < 2; i++) {
+        host[i] = seam_host_alloc(4096);
+        assert_non_null(host[i]);
+        memset(host[i], 0, 4096);
+        assert_ok(seam_buffer_wrap(device, host[i], extent, flags, &buffers[i]));
+        args[i] = seam_writes(seam_range(buffers[i], 0, size));
+    }
+    assert_ok(seam_dispatch(lengths, seam_grid1(64), args, 2));
+    assert_ok(seam_finish(device));
+    size_t whole[] = {size / 4, size / 8 * 2};
+    for (int i = 0; i < 2; i++) {
+        assert_words(host[i], whole[i], 1);
+        assert_words(host[i] + whole[i], 64 - whole[i], 0);
+        // A mirror may be wrong on the device alone.
+        size_t rest = extent / 4 - whole[i];
+        if (rest) {
+            seam_buffer *copy = make_buffer(device, 4 * rest, 0);
+            assert_ok(seam_copy(seam_all(copy), seam_range(buffers[i], 4 * whole[i], 4 * rest)));
+            assert_span(seam_all(copy), 0);
+            assert_ok(seam_buffer_release(copy));
+        }
+        assert_ok(seam_buffer_release(buffers[i]));
+        seam_host_free(host[i]);
+    }
+}
+
+static void length_never_reaches_past_a_written_span(void **state)
+{
+    (void)state;
+    seam_kernel *lengths = make_kernel(device, &lengths_shader);
+    for (size_t size = 1; size <= 36; size++) {
+        assert_lengths_hold(lengths, size, size, 0);
+        assert_lengths_hold(lengths, size, 64, 0);
+        assert_lengths_hold(lengths, size, 64, SEAM_MIRROR);
+    }
+    seam_kernel_release(lengths);
+}
+
 static void a_span_above_the_binding_limit(void **state)
 {
     (void)state;
@@ -245,6 +360,9 @@ int run_kernel_tests(void)
         cmocka_unit_test(shaders_that_cannot_run),
         cmocka_unit_test(a_group_can_be_specialised),
         cmocka_unit_test(arguments_follow_the_shader),
+        cmocka_unit_test(values_may_be_split_joined_and_padded),
+        cmocka_unit_test(a_shared_array_follows_the_group),
+        cmocka_unit_test(length_never_reaches_past_a_written_span),
         cmocka_unit_test(a_span_above_the_binding_limit),
     };
     return cmocka_run_group_tests(kernels, NULL, NULL);

@@ -21,6 +21,15 @@ static const uint32_t uniform_code[] = {
 static const uint32_t hoard_code[] = {
 #include "hoard.spirv"
 };
+static const uint32_t tile_code[] = {
+#include "tile.spirv"
+};
+static const uint32_t lengths_code[] = {
+#include "lengths.spirv"
+};
+static const uint32_t shapes_code[] = {
+#include "shapes.spirv"
+};
 
 #define SHADER(name)                         \
     const seam_kernel_desc name##_shader = { \
@@ -30,6 +39,9 @@ SHADER(echo);
 SHADER(chase);
 SHADER(uniform);
 SHADER(hoard);
+SHADER(tile);
+SHADER(lengths);
+SHADER(shapes);
 
 bool on_model(const char *profile)
 {

@@ -31,7 +31,8 @@ void check_status(seam_status got, seam_status wanted, const char *text, const c
                   const char *file, int line);
 
 // The files in shaders/.
-extern const seam_kernel_desc add_shader, echo_shader, chase_shader, uniform_shader, hoard_shader;
+extern const seam_kernel_desc add_shader, echo_shader, chase_shader, uniform_shader, hoard_shader,
+    tile_shader, lengths_shader, shapes_shader;
 
 seam_kernel *make_kernel(seam_device *on, const seam_kernel_desc *desc);
 seam_buffer *make_buffer(seam_device *on, size_t size, seam_flags flags);

@@ -8,18 +8,6 @@
 // Longer blits are cut up, so that no driver meets a length beyond 32 bits.
 #define LONGEST_BLIT SM_GIB
 
-// A kernel's thread position has 32 bits.
-static seam_status check_grid(const sm_launch *launch)
-{
-    for (size_t axis = 0; axis < 3; axis++)
-        if (launch->groups[axis] > UINT32_MAX / launch->group[axis])
-            return sm_fail(SEAM_ERROR_LIMIT,
-                           "the grid has %zu groups of %u threads along %c, and Metal counts fewer "
-                           "than 2^32 threads. Use a further axis.",
-                           launch->groups[axis], launch->group[axis], "xyz"[axis]);
-    return SEAM_OK;
-}
-
 // Metal wants all the bytes of the parameter's type, which MSL pads to at most a multiple of 16.
 static void bind_value(id encoder, const sm_operand *operand, size_t slot)
 {
@@ -34,26 +22,6 @@ static void bind_memory(id encoder, const sm_operand *operand, size_t slot)
 {
     SM_SEND(encoder, set_buffer, sm_metal_memory_of(operand->place)->buffer,
             sm_metal_bound_offset(operand), slot);
-}
-
-// Metal aborts where the kernel's own threadgroup memory and the argument's pass the limit.
-static seam_status check_local(const sm_driver *driver, const sm_launch *launch)
-{
-    size_t own = SM_GET(((const sm_metal_program *)launch->program)->pipeline, own_group_memory);
-    if (own + launch->local_bytes > driver->facts.max_local_bytes)
-        return sm_fail(SEAM_ERROR_LIMIT,
-                       "with the kernel's own %zu bytes, %zu bytes of local memory pass this "
-                       "device's limit of %zu. Ask for less.",
-                       own, launch->local_bytes, driver->facts.max_local_bytes);
-    return SEAM_OK;
-}
-
-seam_status sm_metal_launch_check(sm_driver *driver, const sm_launch *launch)
-{
-    SM_TRY(check_grid(launch));
-    if (launch->local_bytes > 0)
-        SM_TRY(check_local(driver, launch));
-    return sm_metal_check_operands(launch);
 }
 
 // A buffer that is only reached by its address is neither resident nor tracked until it is named.
@@ -127,7 +95,7 @@ seam_status sm_metal_launch(sm_driver *driver, const sm_launch *launch)
     name_reached(encoder, launch);
     // A length stays set for the encoder's later kernels, and would count against their limit.
     if (launch->local_bytes > 0)
-        SM_SEND(encoder, set_group_memory, launch->local_bytes, 0);
+        SM_SEND(encoder, set_group_memory, sm_round_up(launch->local_bytes, 16), 0);
     dispatch(encoder, launch);
     if (launch->local_bytes > 0)
         SM_SEND(encoder, set_group_memory, 0, 0);

@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#ifdef __APPLE__
-#include <TargetConditionals.h>
-#define IN_SIMULATOR TARGET_OS_SIMULATOR
+// Clang defines this for the Simulator's targets.
+#ifdef __APPLE_EMBEDDED_SIMULATOR__
+#define IN_SIMULATOR 1
 #else
 #define IN_SIMULATOR 0
 #endif

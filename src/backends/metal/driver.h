@@ -50,6 +50,7 @@ typedef struct sm_metal_image {
 typedef struct sm_metal_parameter {
     bool used; // false too where Metal does not tell
     bool writable;
+    bool is_reference;       // the source declares it so, and not as a pointer to several elements
     NSUInteger texture_type; // 0 for a buffer
     size_t size, alignment;  // of one element
     char name[40];
@@ -58,7 +59,8 @@ typedef struct sm_metal_parameter {
 typedef struct sm_metal_program {
     sm_program base;
     id pipeline;
-    bool takes_local; // it has a [[threadgroup(0)]] parameter, and Metal tells
+    size_t local_bytes;       // that it declares itself
+    sm_metal_parameter local; // [[threadgroup(0)]]
     sm_metal_parameter parameters[SM_METAL_BUFFER_SLOTS];
 } sm_metal_program;
 
@@ -97,12 +99,12 @@ seam_status sm_metal_program_create(sm_driver *driver, const seam_kernel_desc *d
                                     sm_program **out);
 void sm_metal_program_free(sm_driver *driver, sm_program *program);
 
-// parameters.c
-seam_status sm_metal_read_parameters(id reflection, sm_metal_program *program);
-seam_status sm_metal_check_operands(const sm_launch *launch);
+// parameters.c. `source` is NULL for a metallib.
+seam_status sm_metal_read_parameters(id reflection, const char *source, const char *entry,
+                                     sm_metal_program *program);
+seam_status sm_metal_launch_check(sm_driver *driver, const sm_launch *launch);
 
 // commands.c
-seam_status sm_metal_launch_check(sm_driver *driver, const sm_launch *launch);
 seam_status sm_metal_launch(sm_driver *driver, const sm_launch *launch);
 seam_status sm_metal_copy(sm_driver *driver, sm_lane lane, sm_place to, sm_place from, size_t size);
 seam_status sm_metal_fill(sm_driver *driver, sm_place to, size_t size, uint32_t word);

@@ -1,15 +1,59 @@
 // Checks a launch against the kernel's parameters. Metal's own checks abort, where they run at all.
 #include "backends/metal/driver.h"
 #include "base/error.h"
+#include "base/numbers.h"
 
 #include <stdio.h>
+#include <string.h>
 
-static seam_status read_parameter(id binding, sm_metal_program *program)
+// ---- Learning ----------------------------------------------------------------------------------
+
+#define SPACES " \t\r\n"
+
+static bool is_in_name(char c)
+{
+    return c == '_' || (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z');
+}
+
+// Just past `name` if that whole name is at `at`, and past any spaces. Else NULL.
+static const char *past_name(const char *at, const char *name)
+{
+    size_t length = strlen(name);
+    if (strncmp(at, name, length) != 0 || is_in_name(at[length]))
+        return NULL;
+    return at + length + strspn(at + length, SPACES);
+}
+
+// Reflection describes `constant T &` and `constant T *` alike, so the kernel's parameter list is
+// searched for `&name`. False where it cannot be found, as when a macro makes it.
+static bool declares_reference(const char *source, const char *entry, const char *name)
+{
+    bool found = false;
+    for (const char *at = source; at && (at = strstr(at, "void")); at++) {
+        const char *list = past_name(at, "void");
+        list = list ? past_name(list, entry) : NULL;
+        if (!list || *list != '(')
+            continue;
+        for (int depth = 0; *list && (depth += (*list == '(') - (*list == ')')) > 0; list++) {
+            if ((*list != '&' && *list != '*') ||
+                !past_name(list + 1 + strspn(list + 1, SPACES), name))
+                continue;
+            if (*list == '*') // perhaps in another branch of an #if
+                return false;
+            found = true;
+        }
+    }
+    return found;
+}
+
+static seam_status read_parameter(id binding, const char *source, const char *entry,
+                                  sm_metal_program *program)
 {
     const char *name = sm_metal_text(SM_GET(binding, name));
     NSUInteger slot = SM_GET(binding, index);
     if (SM_GET(binding, type) == MTLBindingTypeThreadgroupMemory && slot == 0) {
-        program->takes_local = true;
+        program->local.used = true;
+        snprintf(program->local.name, sizeof program->local.name, "%s", name);
         return SEAM_OK;
     }
     NSInteger type = SM_GET(binding, type);
@@ -32,6 +76,7 @@ static seam_status read_parameter(id binding, sm_metal_program *program)
             parameter->name, name, slot);
     parameter->used = true;
     parameter->writable = SM_GET(binding, access) != MTLBindingAccessReadOnly;
+    parameter->is_reference = declares_reference(source, entry, name);
     parameter->texture_type = texture;
     parameter->size = texture ? 0 : SM_GET(binding, data_size);
     parameter->alignment = texture ? 0 : SM_GET(binding, data_alignment);
@@ -39,7 +84,8 @@ static seam_status read_parameter(id binding, sm_metal_program *program)
     return SEAM_OK;
 }
 
-seam_status sm_metal_read_parameters(id reflection, sm_metal_program *program)
+seam_status sm_metal_read_parameters(id reflection, const char *source, const char *entry,
+                                     sm_metal_program *program)
 {
     if (!SM_RESPONDS(reflection, bindings)) // before macOS 13 and iOS 16
         return SEAM_OK;
@@ -47,10 +93,12 @@ seam_status sm_metal_read_parameters(id reflection, sm_metal_program *program)
     for (size_t i = 0, count = SM_GET(bindings, count); i < count; i++) {
         id binding = SM_SEND(bindings, object_at, i);
         if (SM_GET(binding, is_used))
-            SM_TRY(read_parameter(binding, program));
+            SM_TRY(read_parameter(binding, source, entry, program));
     }
     return SEAM_OK;
 }
+
+// ---- Checking ----------------------------------------------------------------------------------
 
 static seam_status check_value(const sm_metal_parameter *parameter, const sm_operand *operand,
                                size_t slot)
@@ -60,11 +108,13 @@ static seam_status check_value(const sm_metal_parameter *parameter, const sm_ope
                        "argument %zu is a value, but the kernel may write \"%s\". Pass a span, or "
                        "declare the parameter `constant`.",
                        slot, parameter->name);
-    if (operand->size < parameter->size)
-        return sm_fail(SEAM_ERROR_INVALID,
-                       "argument %zu is a value of %zu bytes, but \"%s\" has %zu.", slot,
-                       operand->size, parameter->name, parameter->size);
-    return SEAM_OK;
+    if (operand->size == parameter->size || parameter->size == 0 ||
+        (!parameter->is_reference && operand->size % parameter->size == 0))
+        return SEAM_OK;
+    return sm_fail(SEAM_ERROR_INVALID,
+                   "argument %zu is a value of %zu bytes, but \"%s\" has %zu. Pass a value that is "
+                   "laid out as the kernel's type.",
+                   slot, operand->size, parameter->name, parameter->size);
 }
 
 static seam_status check_memory(const sm_metal_parameter *parameter, const sm_operand *operand,
@@ -103,11 +153,44 @@ static seam_status check_image(const sm_metal_parameter *parameter, const sm_ope
     return SEAM_OK;
 }
 
-seam_status sm_metal_check_operands(const sm_launch *launch)
+// A kernel's thread position has 32 bits.
+static seam_status check_grid(const sm_launch *launch)
+{
+    for (size_t axis = 0; axis < 3; axis++)
+        if (launch->groups[axis] > UINT32_MAX / launch->group[axis])
+            return sm_fail(SEAM_ERROR_LIMIT,
+                           "the grid has %zu groups of %u threads along %c, and Metal counts fewer "
+                           "than 2^32 threads. Use a further axis.",
+                           launch->groups[axis], launch->group[axis], "xyz"[axis]);
+    return SEAM_OK;
+}
+
+// Metal aborts where the kernel's own threadgroup memory and the argument's pass the limit.
+static seam_status check_local(const sm_metal_program *program, size_t given, size_t limit)
+{
+    if (program->local.used && given == 0)
+        return sm_fail(SEAM_ERROR_INVALID,
+                       "the kernel takes threadgroup memory as \"%s\". Pass seam_local.",
+                       program->local.name);
+    if (program->local_bytes + sm_round_up(given, 16) <= limit)
+        return SEAM_OK;
+    if (given == 0)
+        return sm_fail(SEAM_ERROR_LIMIT,
+                       "the kernel declares %zu bytes of threadgroup memory, and this device's "
+                       "limit is %zu. Declare less.",
+                       program->local_bytes, limit);
+    return sm_fail(SEAM_ERROR_LIMIT,
+                   "the kernel declares %zu bytes of threadgroup memory itself, so %zu more for "
+                   "\"%s\" pass this device's limit of %zu. Ask for less.",
+                   program->local_bytes, given,
+                   program->local.used ? program->local.name : "[[threadgroup(0)]]", limit);
+}
+
+seam_status sm_metal_launch_check(sm_driver *driver, const sm_launch *launch)
 {
     const sm_metal_program *program = (const sm_metal_program *)launch->program;
-    if (program->takes_local && launch->local_bytes == 0)
-        return sm_fail(SEAM_ERROR_INVALID, "the kernel takes threadgroup memory. Pass seam_local.");
+    SM_TRY(check_grid(launch));
+    SM_TRY(check_local(program, launch->local_bytes, driver->facts.max_local_bytes));
     for (size_t slot = 0; slot < SM_METAL_BUFFER_SLOTS; slot++) {
         const sm_metal_parameter *parameter = &program->parameters[slot];
         if (!parameter->used)

@@ -60,7 +60,7 @@ static seam_status find_kernel(id library, const char *entry, id *out)
     return sm_fail(SEAM_ERROR_COMPILE, "the Metal code has no kernel named \"%s\".", entry);
 }
 
-static seam_status make_pipeline(id device, id library, const char *entry,
+static seam_status make_pipeline(id device, id library, const char *source, const char *entry,
                                  sm_metal_program *program)
 {
     id function, reflection = NULL, error = NULL;
@@ -71,9 +71,10 @@ static seam_status make_pipeline(id device, id library, const char *entry,
     if (!pipeline)
         return sm_fail(SEAM_ERROR_COMPILE, "Metal makes no pipeline of \"%s\": %s", entry,
                        sm_metal_error_text(error));
-    *program =
-        (sm_metal_program){.base.max_threads = SM_GET(pipeline, max_threads), .pipeline = pipeline};
-    seam_status status = sm_metal_read_parameters(reflection, program);
+    *program = (sm_metal_program){.base.max_threads = SM_GET(pipeline, max_threads),
+                                  .pipeline = pipeline,
+                                  .local_bytes = SM_GET(pipeline, own_group_memory)};
+    seam_status status = sm_metal_read_parameters(reflection, source, entry, program);
     if (status != SEAM_OK)
         SM_GET(pipeline, release);
     return status;
@@ -86,7 +87,8 @@ static seam_status build(id device, library_maker make_library, const seam_kerne
 {
     id library;
     SM_TRY(make_library(device, desc, &library));
-    seam_status status = make_pipeline(device, library, desc->entry, program);
+    const char *source = make_library == compile_library ? desc->metal : NULL;
+    seam_status status = make_pipeline(device, library, source, desc->entry, program);
     SM_GET(library, release);
     return status;
 }

@@ -5,8 +5,6 @@
 #include "base/library.h"
 #include "os/thread.h"
 
-#include <dlfcn.h>
-
 #define LIBRARY_VARIABLE "MEMSEAM_METAL_LIBRARY"
 #define FRAMEWORK(name) "/System/Library/Frameworks/" name ".framework/" name
 
@@ -19,8 +17,7 @@ static seam_status open_library(void **out)
     if (!sm_environment(LIBRARY_VARIABLE)) {
 #ifdef __APPLE__
         // Without CoreGraphics in the process, macOS has no default device.
-        if (!dlopen(FRAMEWORK("CoreGraphics"), RTLD_LAZY | RTLD_LOCAL))
-            dlerror();
+        sm_library_load(FRAMEWORK("CoreGraphics"), NULL);
 #else
         return sm_fail(SEAM_ERROR_NO_DEVICE, "Metal exists only on Apple systems.");
 #endif
@@ -51,7 +48,7 @@ static void find_functions(finder *from)
     ASSIGN(sm_objc.new_device_array, sm_library_function(from->library, "MTLCopyAllDevices"));
     ASSIGN(sm_objc.new_data, need(from, "dispatch_data_create"));
     ASSIGN(sm_objc.release_data, need(from, "dispatch_release"));
-    sm_objc.stack_block_class = dlsym(from->library, "_NSConcreteStackBlock");
+    sm_objc.stack_block_class = sm_library_symbol(from->library, "_NSConcreteStackBlock");
     if (!sm_objc.stack_block_class)
         from->missing = "_NSConcreteStackBlock";
 }

@@ -27,7 +27,7 @@ typedef struct sm_cl_memory {
     sm_cl_mapping reading, writing;
     bool read_only; // for kernels
     bool borrowed;  // the driver holds host pages that are not its own
-    bool owns_svm;  // `base.host` is from clSVMAlloc
+    bool owns_svm;  // `base.host` is from clSVMAlloc, or from the heap that stands in for it
 } sm_cl_memory;
 
 // A cached sub-buffer. An unused one is zeroed.
@@ -59,6 +59,8 @@ typedef enum sm_cl_pinning {
 typedef struct sm_cl_driver {
     sm_driver base;
     sm_cl_rules rules;
+    uint64_t max_constant_bytes; // in one argument
+    uint64_t max_threads;        // along one axis
     cl_platform_id platform;
     cl_device_id device;
     cl_context context;
@@ -137,7 +139,7 @@ cl_mem sm_cl_image_object(const sm_memory *memory);
 seam_status sm_cl_sub_buffer_get(sm_cl_driver *cl, sm_place place, size_t size, cl_mem *out);
 void sm_cl_sub_buffers_drop(sm_cl_driver *cl, const sm_cl_memory *memory);
 
-// ---- program.c, lanes.c ------------------------------------------------------------------------
+// ---- program.c, arguments.c, launch.c, lanes.c -------------------------------------------------
 
 seam_status sm_cl_program_create(sm_driver *driver, const seam_kernel_desc *desc, sm_program **out);
 void sm_cl_program_free(sm_driver *driver, sm_program *object);

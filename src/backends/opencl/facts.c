@@ -110,7 +110,7 @@ static seam_status learn_rules(sm_cl_driver *cl)
     return SEAM_OK;
 }
 
-static void learn_launch_limits(const sm_cl_driver *cl, sm_facts *facts)
+static void learn_launch_limits(sm_cl_driver *cl, sm_facts *facts)
 {
     // Pointers and values draw on one budget. Pointers get at most half of it.
     size_t budget = ASK(cl->device, CL_DEVICE_MAX_PARAMETER_SIZE, size_t);
@@ -118,6 +118,9 @@ static void learn_launch_limits(const sm_cl_driver *cl, sm_facts *facts)
     facts->max_value_bytes = budget - facts->max_arguments * sizeof(cl_ulong);
     facts->max_local_bytes = (size_t)ASK(cl->device, CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong);
     facts->max_group_threads = ASK(cl->device, CL_DEVICE_MAX_WORK_GROUP_SIZE, size_t);
+    cl->max_constant_bytes = ASK(cl->device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, cl_ulong);
+    cl->max_threads =
+        ASK(cl->device, CL_DEVICE_ADDRESS_BITS, cl_uint) == 32 ? UINT32_MAX : SIZE_MAX;
 
     size_t sides[16] = {1, 1, 1};
     ask(cl->device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof sides, sides);

@@ -138,8 +138,10 @@ static seam_status create_object(sm_cl_driver *cl, opencl_image *image, sm_place
         SM_TRY(buffer_under(cl, image, over, pitch * desc->height, &shape.buffer));
     cl_int code;
     // With no flags, an image has the access of the buffer under it.
-    image->object = sm_cl.CreateImage(cl->context, over.memory ? 0 : CL_MEM_READ_WRITE, &format,
-                                      &shape, NULL, &code);
+    cl_mem_flags own =
+        CL_MEM_READ_WRITE | (cl->rules.allocates_on_host ? CL_MEM_ALLOC_HOST_PTR : 0);
+    image->object =
+        sm_cl.CreateImage(cl->context, over.memory ? 0 : own, &format, &shape, NULL, &code);
     SM_TRY(sm_cl_check(code, "create an image"));
     learn_access(image);
     return SEAM_OK;

@@ -2,11 +2,13 @@
 #include "backends/opencl/driver.h"
 #include "base/error.h"
 #include "os/clock.h"
+#include "os/pages.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #define MEM_SVM_FINE_GRAIN_BUFFER ((cl_mem_flags)1 << 10) // from version 2.0 of the API
+#define WIDEST_TYPE sizeof(cl_long16)
 
 // How long a driver gets to destroy a buffer that no command uses. It takes longer only while the
 // caller holds a reference, and then the driver has no command that could touch the pages.
@@ -53,7 +55,9 @@ void sm_cl_memory_clear(sm_cl_driver *cl, sm_cl_memory *memory)
         release_and_wait(memory->buffer);
     else if (memory->buffer)
         sm_cl.ReleaseMemObject(memory->buffer);
-    if (memory->owns_svm)
+    if (memory->owns_svm && cl->rules.heap_is_svm)
+        sm_aligned_free(memory->base.host);
+    else if (memory->owns_svm)
         sm_cl.SVMFree(cl->context, memory->base.host);
 }
 
@@ -103,7 +107,7 @@ static seam_status create(sm_cl_driver *cl, sm_cl_memory *memory, cl_mem_flags f
 // A first use now makes a lazy driver fail here, where the caller can recover, and not in a kernel.
 static seam_status alloc_device(sm_cl_driver *cl, sm_cl_memory *memory)
 {
-    SM_TRY(create(cl, memory, 0));
+    SM_TRY(create(cl, memory, cl->rules.allocates_on_host ? CL_MEM_ALLOC_HOST_PTR : 0));
     if (!cl->rules.allocates_lazily)
         return SEAM_OK;
     cl_int code = sm_cl.EnqueueMigrateMemObjects(
@@ -125,8 +129,11 @@ static seam_status alloc_staging(sm_cl_driver *cl, sm_cl_memory *memory)
 // A buffer made over an SVM block is another name for the same bytes, so every command takes it.
 static seam_status alloc_svm(sm_cl_driver *cl, sm_cl_memory *memory)
 {
-    memory->base.host = sm_cl.SVMAlloc(cl->context, CL_MEM_READ_WRITE | MEM_SVM_FINE_GRAIN_BUFFER,
-                                       memory->base.size, 0);
+    size_t size = memory->base.size;
+    memory->base.host =
+        cl->rules.heap_is_svm
+            ? sm_aligned_alloc(size, WIDEST_TYPE)
+            : sm_cl.SVMAlloc(cl->context, CL_MEM_READ_WRITE | MEM_SVM_FINE_GRAIN_BUFFER, size, 0);
     if (!memory->base.host)
         return check_allocation(CL_MEM_OBJECT_ALLOCATION_FAILURE, memory->base.size);
     memory->owns_svm = true;

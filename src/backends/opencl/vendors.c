@@ -40,11 +40,17 @@ static void import_by(sm_cl_rules *rules, sm_cl_route route)
     rules->sharing.imports_read_only = route != SM_CL_ROUTE_HOST_PTR;
 }
 
-static void software_rules(sm_cl_rules *rules)
+static void software_rules(const sm_cl_traits *traits, sm_cl_rules *rules)
 {
     import_by(rules, SM_CL_ROUTE_HOST_PTR);
     rules->sharing.imports_read_only = true;
     rules->sharing.locks_pages = false;
+    if (!is_from(traits, "The pocl project"))
+        return;
+    // PoCL otherwise allocates at an object's first use, and aborts if that fails.
+    rules->allocates_on_host = true;
+    // Its SVM blocks are heap blocks in a list, which it walks for each buffer over host memory.
+    rules->heap_is_svm = traits->fine_svm;
 }
 
 // Intel copies, silently, unless both ends are on cache lines. It refuses read-only pages with an
@@ -102,9 +108,11 @@ sm_cl_rules sm_cl_choose_rules(const sm_cl_traits *traits)
         .dmabuf = dmabuf_route(traits),
         // NVIDIA reports 256 for every kernel, and early Rusticl the width of a subgroup.
         .understates_groups = is_from(traits, "NVIDIA") || is_from(traits, "Mesa"),
+        // Rusticl 22.3 counts each local array twice.
+        .overstates_local = is_from(traits, "Mesa"),
     };
     if (traits->kind == SEAM_DEVICE_KIND_SOFTWARE) {
-        software_rules(&rules);
+        software_rules(traits, &rules);
     } else if (is_from(traits, "Intel")) {
         intel_rules(traits, &rules);
     } else if (is_from(traits, "ARM") || is_from(traits, "QUALCOMM")) {

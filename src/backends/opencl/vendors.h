@@ -41,6 +41,9 @@ typedef struct sm_cl_rules {
     bool no_sub_buffers;     // they cannot be trusted
     bool faults_stick;       // after a kernel has failed, every later marker fails too
     bool understates_groups; // kernels run larger groups than they report
+    bool overstates_local;   // a kernel may report a multiple of its local memory
+    bool heap_is_svm;        // the C library's heap serves in place of clSVMAlloc
+    bool allocates_on_host;  // device buffers and images need CL_MEM_ALLOC_HOST_PTR
 } sm_cl_rules;
 
 sm_cl_rules sm_cl_choose_rules(const sm_cl_traits *traits);

@@ -1,12 +1,8 @@
 // Allocates and imports blocks: chooses their memory types, and counts them against the limit.
 #include "backends/vulkan/driver.h"
 #include "base/numbers.h"
+#include "os/file.h"
 #include "os/pages.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
 
 enum {
     LOCAL = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
@@ -194,14 +190,14 @@ static seam_status import_dmabuf(sm_vk_driver *driver, int fd, sm_vk_block *bloc
         .sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO, .buffer = block->buffer};
     VkImportMemoryFdInfoKHR import = {.sType = VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR,
                                       .pNext = &dedicated,
-                                      .handleType = handle_type,
-                                      .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)};
-    if (import.fd < 0)
+                                      .handleType = handle_type};
+    int code = sm_file_duplicate(fd, &import.fd);
+    if (code != 0)
         return sm_fail(SEAM_ERROR_FILE, "descriptor %d cannot be duplicated: %s.", fd,
-                       strerror(errno));
+                       sm_os_error_text(code));
     seam_status status = create_memory(driver, block, type, needs.size, &import);
     if (status != SEAM_OK)
-        close(import.fd);
+        sm_file_close(import.fd);
     return status;
 }
 

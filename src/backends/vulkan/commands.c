@@ -15,20 +15,30 @@ static sm_vk_touch touch_at(sm_place place, size_t size, bool writes)
     return (sm_vk_touch){{memory->buffer, memory->offset + place.offset, size}, writes};
 }
 
-// A driver may drop an access that is partly outside the bound range, so the range grows to hold
-// the last element whole, but no further: the shader's length() comes from it. A range cannot be
-// empty, and one byte gives a length of 0 for all but bytes. The guard is added if the range then
-// has at most `most` bytes.
-static sm_vk_touch bound_range(const sm_operand *span, size_t element, size_t most)
+// How much to bind of a span that is not empty, if no range may pass `most` bytes.
+static size_t bound_size(const sm_operand *span, const sm_spirv_binding *binding, size_t most)
+{
+    // The shader's length() comes from the range, so a span that it writes gets no byte more. The
+    // range ends on a word, because some drivers round it up to one.
+    if (binding->counted && span->writes)
+        return SM_MAX(sm_round_down(span->size, SM_MIN(binding->narrowest, 4)), 1);
+    // A driver may drop an access that is partly outside the range, so it holds the last element.
+    if (binding->counted)
+        return sm_round_up(span->size, binding->counted);
+    size_t element = SM_MAX(binding->widest, 1);
+    size_t guarded = sm_round_up(span->size + span->guard, element);
+    return guarded <= most ? guarded : sm_round_up(span->size, element);
+}
+
+// A range cannot be empty, and one byte gives a length of 0 for all but bytes.
+static sm_vk_touch bound_range(const sm_operand *span, const sm_spirv_binding *binding, size_t most)
 {
     sm_memory *memory = span->place.memory;
     if (span->kind == SM_OPERAND_IMAGE)
         return (sm_vk_touch){0}; // it has barriers of its own
     if (span->size == 0)
         return touch_at((sm_place){memory, 0}, 1, span->writes);
-    size_t size = sm_round_up(span->size + span->guard, SM_MAX(element, 1));
-    if (size > most)
-        size = sm_round_up(span->size, SM_MAX(element, 1));
+    size_t size = bound_size(span, binding, most);
     return touch_at(span->place, SM_MIN(size, memory->size - span->place.offset),
                     span->writes || span->distrusted);
 }
@@ -69,14 +79,6 @@ static seam_status bind_spans(sm_vk_driver *driver, sm_vk_recording *recording,
     return SEAM_OK;
 }
 
-seam_status sm_vk_launch_check(sm_driver *base, const sm_launch *launch)
-{
-    (void)base;
-    sm_vk_arguments arguments;
-    return sm_vk_match_arguments(&((const sm_vk_program *)launch->program)->shader, launch,
-                                 &arguments);
-}
-
 static void dispatch(const sm_vk_api *vk, VkCommandBuffer commands, const sm_launch *launch)
 {
     if (launch->indirect.memory) {
@@ -108,12 +110,12 @@ seam_status sm_vk_launch(sm_driver *base, const sm_launch *launch)
     const sm_vk_api *vk = &driver->vk;
     const sm_vk_program *program = (const sm_vk_program *)launch->program;
     sm_vk_arguments arguments;
-    SM_TRY(sm_vk_match_arguments(&program->shader, launch, &arguments));
+    sm_vk_sort_arguments(launch, &arguments);
     uint32_t count = program->shader.binding_count;
     sm_vk_touch spans[SM_MAX_ARGUMENTS];
-    size_t most = program->shader.asks_lengths ? 0 : base->facts.max_binding;
     for (uint32_t i = 0; i < count; i++)
-        spans[i] = bound_range(arguments.spans[i], program->shader.bindings[i].element, most);
+        spans[i] =
+            bound_range(arguments.spans[i], &program->shader.bindings[i], base->facts.max_binding);
 
     sm_vk_lane *lane = &driver->lanes[SM_LANE_WORK];
     SM_TRY(sm_vk_lane_open(driver, lane));

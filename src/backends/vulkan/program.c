@@ -55,7 +55,13 @@ static seam_status check_limits(const sm_vk_driver *driver, const sm_vk_program 
         images += shader->bindings[i].is_image;
     SM_TRY(check_limit(images, driver->limits.maxPerStageDescriptorStorageImages, "images"));
     SM_TRY(check_limit(shader->push_size, facts->max_value_bytes, "bytes of push constants"));
-    return check_limit(shader->local_bytes, facts->max_local_bytes, "bytes of shared variables");
+    if (shader->local_bytes > facts->max_local_bytes)
+        return sm_fail(SEAM_ERROR_LIMIT,
+                       "the shader has %llu bytes of shared variables, and this device allows %zu. "
+                       "Make %s smaller.",
+                       (unsigned long long)shader->local_bytes, facts->max_local_bytes,
+                       shader->largest_local);
+    return SEAM_OK;
 }
 
 // An axis that the shader leaves to a specialisation constant takes the description's size.
@@ -133,7 +139,7 @@ static seam_status build(const sm_vk_driver *driver, const seam_kernel_desc *des
                          const uint32_t *words, sm_vk_program *program)
 {
     const char *entry = desc->entry;
-    SM_TRY(sm_spirv_read(words, desc->spirv_size, &entry, &program->shader));
+    SM_TRY(sm_spirv_read(words, desc->spirv_size, &entry, desc->group, &program->shader));
     SM_TRY(check_abilities(driver, &program->shader));
     SM_TRY(choose_group(desc, program));
     SM_TRY(check_limits(driver, program));

@@ -25,13 +25,14 @@ static inline VkDescriptorType sm_vk_descriptor_type(const sm_vk_program *progra
 seam_status sm_vk_program_create(sm_driver *base, const seam_kernel_desc *desc, sm_program **out);
 void sm_vk_program_free(sm_driver *base, sm_program *program);
 
+seam_status sm_vk_launch_check(sm_driver *base, const sm_launch *launch);
+
 typedef struct sm_vk_arguments {
     const sm_operand *spans[SM_MAX_ARGUMENTS];     // by binding
     unsigned char values[SM_SPIRV_MAX_PUSH_BYTES]; // as the shader lays them out
 } sm_vk_arguments;
 
-// Sorts a launch's operands into bindings and push constants, or says how they do not fit.
-seam_status sm_vk_match_arguments(const sm_spirv_shader *shader, const sm_launch *launch,
-                                  sm_vk_arguments *out);
+// Sorts the operands of a launch that fits into bindings and push constants.
+void sm_vk_sort_arguments(const sm_launch *launch, sm_vk_arguments *out);
 
 #endif

@@ -15,6 +15,8 @@
 #define MOST_IDS 4194303U // the specification's universal limit
 
 enum opcode {
+    OP_NAME = 5,
+    OP_MEMBER_NAME = 6,
     OP_ENTRY_POINT = 15,
     OP_EXECUTION_MODE = 16,
     OP_CAPABILITY = 17,
@@ -29,10 +31,13 @@ enum opcode {
     OP_TYPE_STRUCT = 30,
     OP_TYPE_POINTER = 32,
     OP_TYPE_FORWARD_POINTER = 39,
+    OP_CONSTANT_TRUE = 41,
     OP_CONSTANT = 43,
     OP_CONSTANT_COMPOSITE = 44,
+    OP_SPEC_CONSTANT_TRUE = 48,
     OP_SPEC_CONSTANT = 50,
     OP_SPEC_CONSTANT_COMPOSITE = 51,
+    OP_SPEC_CONSTANT_OP = 52,
     OP_FUNCTION = 54,
     OP_FUNCTION_END = 56,
     OP_FUNCTION_CALL = 57,
@@ -43,6 +48,9 @@ enum opcode {
     OP_ARRAY_LENGTH = 68,
     OP_DECORATE = 71,
     OP_MEMBER_DECORATE = 72,
+    OP_VECTOR_SHUFFLE = 79,
+    OP_COMPOSITE_EXTRACT = 81,
+    OP_COMPOSITE_INSERT = 82,
     OP_COPY_OBJECT = 83,
     OP_SELECT = 169,
     OP_PHI = 245,
@@ -84,9 +92,11 @@ typedef struct note {
     uint32_t defined_at;
     uint32_t members_from, members_to; // its member decorations lie between these positions
     uint32_t size, alignment;          // of a type
+    uint32_t narrowest, widest;        // of a type's scalars
+    uint32_t lanes, value[4]; // of a constant scalar or vector; no lanes if it is not known
     uint32_t stride, set, binding, spec_id;
     uint32_t next_to_visit;
-    bool has_binding, has_spec_id, buffer_block, non_readable, used;
+    bool has_binding, has_spec_id, buffer_block, non_readable, used, counted;
 } note;
 
 typedef struct module {
@@ -96,6 +106,8 @@ typedef struct module {
     note *notes; // that of id 0, which no module may use, stands for every id out of range
     uint32_t entry_count;
     uint32_t group_constant; // the id that is decorated as the WorkgroupSize
+    bool counts_any;         // it asks for a length through a pointer that could be any variable
+    uint32_t given_ids[3], given[3]; // specialisation constants that are set; a value of 0 is not
 } module;
 
 static uint32_t opcode_at(const module *m, uint32_t at)
@@ -189,8 +201,8 @@ static sm_spirv_member member_of(const module *m, uint32_t at, uint32_t index, u
 {
     uint32_t id = operand(m, at, 1);
     uint32_t offset = member_decoration(m, id, index, OFFSET);
-    sm_spirv_member member = {offset ? operand(m, offset, 4) : end,
-                              note_of(m, operand(m, at, 2 + index))->size};
+    sm_spirv_member member = {.offset = offset ? operand(m, offset, 4) : end,
+                              .size = note_of(m, operand(m, at, 2 + index))->size};
     uint32_t matrix = follow(m, at, 2 + index);
     if (offset && opcode_at(m, matrix) == OP_TYPE_MATRIX) {
         uint32_t lines = member_decoration(m, id, index, ROW_MAJOR) ? follow(m, matrix, 2) : matrix;
@@ -202,32 +214,45 @@ static sm_spirv_member member_of(const module *m, uint32_t at, uint32_t index, u
 
 static void measure_struct(const module *m, uint32_t at, note *type)
 {
-    uint32_t size = 0, alignment = 1;
+    note whole = {.alignment = 1, .narrowest = 8};
     for (uint32_t i = 0; 2 + i < length_at(m, at); i++) {
-        sm_spirv_member member = member_of(m, at, i, size);
-        size = SM_MAX(size, clamped((uint64_t)member.offset + member.size));
-        alignment = SM_MAX(alignment, note_of(m, operand(m, at, 2 + i))->alignment);
+        sm_spirv_member member = member_of(m, at, i, whole.size);
+        const note *part = note_of(m, operand(m, at, 2 + i));
+        whole.size = SM_MAX(whole.size, clamped((uint64_t)member.offset + member.size));
+        whole.alignment = SM_MAX(whole.alignment, part->alignment);
+        whole.narrowest = SM_MIN(whole.narrowest, part->narrowest);
+        whole.widest = SM_MAX(whole.widest, part->widest);
     }
-    type->size = size;
-    type->alignment = alignment;
+    type->size = whole.size;
+    type->alignment = whole.alignment;
+    type->narrowest = whole.narrowest;
+    type->widest = whole.widest;
+}
+
+static void measure_scalar(note *type, uint32_t size)
+{
+    type->size = type->alignment = type->narrowest = type->widest = size;
 }
 
 // A type's parts are defined before it, so no recursion is needed.
 static void measure_type(const module *m, uint32_t at, note *type)
 {
     const note part = *note_of(m, operand(m, at, 2));
+    const note *length = note_of(m, operand(m, at, 3));
     uint64_t count = operand(m, at, 3);
+    type->narrowest = part.narrowest;
+    type->widest = part.widest;
     switch (opcode_at(m, at)) {
     case OP_TYPE_BOOL:
-        type->size = type->alignment = 4;
+        measure_scalar(type, 4);
         break;
     case OP_TYPE_INT:
     case OP_TYPE_FLOAT:
-        type->size = type->alignment = operand(m, at, 2) / 8;
+        measure_scalar(type, operand(m, at, 2) / 8);
         break;
     case OP_TYPE_POINTER:
     case OP_TYPE_FORWARD_POINTER:
-        type->size = type->alignment = 8;
+        measure_scalar(type, 8);
         break;
     case OP_TYPE_VECTOR:
         type->size = clamped(count * part.size);
@@ -237,12 +262,70 @@ static void measure_type(const module *m, uint32_t at, note *type)
         measure_struct(m, at, type);
         break;
     case OP_TYPE_ARRAY:
-        count = opcode_at(m, follow(m, at, 3)) == OP_CONSTANT ? operand(m, follow(m, at, 3), 3) : 1;
+        count = length->lanes ? length->value[0] : 1;
         // fall through
     default:
         type->size = clamped(count * (type->stride ? type->stride : part.size));
         type->alignment = part.alignment;
     }
+}
+
+// A result of OpSpecConstantOp, whose own operands start at 4.
+static note compute(const module *m, uint32_t at)
+{
+    const note *a = note_of(m, operand(m, at, 4)), *b = note_of(m, operand(m, at, 5));
+    const note *c = note_of(m, operand(m, at, 6));
+    note result = {0};
+    uint32_t opcode = operand(m, at, 3), arity = length_at(m, at) - 4;
+    if (opcode == OP_COMPOSITE_EXTRACT) {
+        result.lanes = arity == 2 && operand(m, at, 5) < a->lanes;
+        result.value[0] = a->value[operand(m, at, 5) % 4];
+    } else if (opcode == OP_COMPOSITE_INSERT) {
+        if (a->lanes == 1)
+            result = *b;
+        result.value[operand(m, at, 6) % 4] = a->value[0];
+    } else if (opcode == OP_VECTOR_SHUFFLE) {
+        result.lanes = a->lanes && b->lanes ? SM_MIN(arity - 2, 4) : 0;
+        for (uint32_t i = 0; i < result.lanes; i++) {
+            uint32_t lane = operand(m, at, 6 + i);
+            result.value[i] = lane < a->lanes ? a->value[lane] : b->value[(lane - a->lanes) % 4];
+        }
+    } else if (a->lanes && (arity < 2 || b->lanes) && (arity < 3 || c->lanes)) {
+        result.lanes = SM_MAX(a->lanes, b->lanes);
+        for (uint32_t i = 0; i < result.lanes; i++) {
+            // One condition may select between vectors.
+            uint32_t operands[] = {a->value[i % a->lanes], b->value[i], c->value[i]};
+            if (!sm_spirv_fold(opcode, operands, &result.value[i]))
+                result.lanes = 0;
+        }
+    }
+    return result;
+}
+
+// Only the low 32 bits are kept, which is all that a length can use.
+static void evaluate(const module *m, uint32_t at, note *constant)
+{
+    uint32_t opcode = opcode_at(m, at);
+    note result = {.lanes = 1};
+    if (opcode == OP_SPEC_CONSTANT_OP) {
+        result = compute(m, at);
+    } else if (opcode == OP_CONSTANT_COMPOSITE || opcode == OP_SPEC_CONSTANT_COMPOSITE) {
+        result.lanes = SM_MIN(length_at(m, at) - 3, 4);
+        for (uint32_t i = 0; i < result.lanes; i++) {
+            const note *part = note_of(m, operand(m, at, 3 + i));
+            result.value[i] = part->value[0];
+            if (part->lanes != 1)
+                result.lanes = 0;
+        }
+    } else {
+        bool is_true = opcode == OP_CONSTANT_TRUE || opcode == OP_SPEC_CONSTANT_TRUE;
+        result.value[0] = is_true ? 1 : operand(m, at, 3);
+        for (int axis = 0; axis < 3; axis++)
+            if (constant->has_spec_id && constant->spec_id == m->given_ids[axis] && m->given[axis])
+                result.value[0] = m->given[axis];
+    }
+    constant->lanes = result.lanes;
+    memcpy(constant->value, result.value, sizeof result.value);
 }
 
 static void decorate(module *m, uint32_t at, note *target)
@@ -284,10 +367,15 @@ static bool defines_type(uint32_t opcode)
            opcode == OP_TYPE_FORWARD_POINTER;
 }
 
+static bool defines_constant(uint32_t opcode)
+{
+    return (opcode >= OP_CONSTANT_TRUE && opcode <= OP_CONSTANT_COMPOSITE) ||
+           (opcode >= OP_SPEC_CONSTANT_TRUE && opcode <= OP_SPEC_CONSTANT_OP);
+}
+
 static bool defines_value(uint32_t opcode)
 {
-    return opcode == OP_CONSTANT || opcode == OP_CONSTANT_COMPOSITE || opcode == OP_SPEC_CONSTANT ||
-           opcode == OP_SPEC_CONSTANT_COMPOSITE || opcode == OP_FUNCTION || opcode == OP_VARIABLE;
+    return defines_constant(opcode) || opcode == OP_FUNCTION || opcode == OP_VARIABLE;
 }
 
 static seam_status take_note(module *m, uint32_t at)
@@ -314,20 +402,28 @@ static seam_status take_note(module *m, uint32_t at)
         target->defined_at = at;
         if (defines_type(opcode))
             measure_type(m, at, target);
+        else if (defines_constant(opcode))
+            evaluate(m, at, target);
     }
     return SEAM_OK;
 }
 
 // ---- The entry point ---------------------------------------------------------------------------
 
-// NULL unless it is a compute shader whose name ends within the instruction.
+// The string that starts at an operand. NULL unless it ends within the instruction.
+static const char *string_at(const module *m, uint32_t at, uint32_t index)
+{
+    if (length_at(m, at) <= index)
+        return NULL;
+    const char *text = (const char *)&m->words[at + index];
+    return memchr(text, 0, 4 * (size_t)(length_at(m, at) - index)) ? text : NULL;
+}
+
+// NULL unless it is a compute shader.
 static const char *entry_name(const module *m, uint32_t at)
 {
-    if (opcode_at(m, at) != OP_ENTRY_POINT || length_at(m, at) < 4 ||
-        operand(m, at, 1) != MODEL_GL_COMPUTE)
-        return NULL;
-    const char *name = (const char *)&m->words[at + 3];
-    return memchr(name, 0, 4 * (size_t)(length_at(m, at) - 3)) ? name : NULL;
+    bool computes = opcode_at(m, at) == OP_ENTRY_POINT && operand(m, at, 1) == MODEL_GL_COMPUTE;
+    return computes ? string_at(m, at, 3) : NULL;
 }
 
 static seam_status find_entry(const module *m, const char **wanted, uint32_t *function)
@@ -421,6 +517,21 @@ static seam_status read_group(const module *m, uint32_t function, sm_spirv_shade
 
 // ---- Variables ---------------------------------------------------------------------------------
 
+// The name that OP_NAME gives an id, or OP_MEMBER_NAME a member of it. NULL if it was stripped.
+static const char *find_name(const module *m, uint32_t opcode, uint32_t id, uint32_t member)
+{
+    for (uint32_t at = HEADER_WORDS; at < note_of(m, id)->defined_at; at += length_at(m, at))
+        if (opcode_at(m, at) == opcode && operand(m, at, 1) == id &&
+            (opcode == OP_NAME || operand(m, at, 2) == member))
+            return string_at(m, at, opcode == OP_NAME ? 2 : 3);
+    return NULL;
+}
+
+static uint8_t narrower(uint8_t so_far, uint8_t element)
+{
+    return so_far ? SM_MIN(so_far, element) : element;
+}
+
 static bool is_storage_image(const module *m, uint32_t type)
 {
     return opcode_at(m, type) == OP_TYPE_IMAGE && operand(m, type, 3) == DIMENSION_2D &&
@@ -461,12 +572,55 @@ static seam_status read_binding(const module *m, uint32_t at, uint32_t block, sm
     if (opcode_at(m, note_of(m, last)->defined_at) == OP_TYPE_RUNTIME_ARRAY)
         stride |= note_of(m, last)->stride;
 
-    // Several variables may view one binding as different types.
     sm_spirv_binding *binding = &out->bindings[variable->binding];
+    uint8_t element = (uint8_t)(stride & (~stride + 1));
     binding->write_only =
-        (write_only || variable->non_readable) && (binding->write_only || !binding->element);
-    binding->element = (uint8_t)SM_MAX(binding->element, stride & (~stride + 1));
+        (write_only || variable->non_readable) && (binding->write_only || !binding->widest);
+    binding->widest = SM_MAX(binding->widest, element);
+    binding->narrowest = narrower(binding->narrowest, element);
+    if (variable->counted || m->counts_any)
+        binding->counted = narrower(binding->counted, element);
     return SEAM_OK;
+}
+
+static uint32_t power_of_two_or(uint32_t value, uint32_t fallback)
+{
+    return sm_is_power_of_two(value) ? SM_MIN(value, 32) : fallback;
+}
+
+// Lists the members of the struct defined at `at`, which starts at `base`. False if some are left.
+// NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it
+static bool list_members(const module *m, uint32_t at, uint32_t base, int depth,
+                         sm_spirv_shader *out)
+{
+    for (uint32_t i = 0; 2 + i < length_at(m, at); i++) {
+        sm_spirv_member member = member_of(m, at, i, 0);
+        const note *type = note_of(m, operand(m, at, 2 + i));
+        member.offset = clamped((uint64_t)base + member.offset);
+        if (opcode_at(m, type->defined_at) == OP_TYPE_STRUCT && type->size && depth < 16) {
+            if (!list_members(m, type->defined_at, member.offset, depth + 1, out))
+                return false;
+            continue;
+        }
+        if (out->member_count == SM_COUNT(out->members))
+            return false;
+        member.padded_size = clamped(sm_round_up(member.size, power_of_two_or(type->alignment, 1)));
+        member.narrowest = power_of_two_or(type->narrowest, 1);
+        member.widest = power_of_two_or(type->widest, 1);
+        const char *name = find_name(m, OP_MEMBER_NAME, operand(m, at, 1), i);
+        if (name && *name)
+            snprintf(member.name, sizeof member.name, "\"%.36s\"", name);
+        else
+            snprintf(member.name, sizeof member.name, "at byte %u", member.offset);
+        out->members[out->member_count++] = member;
+    }
+    return true;
+}
+
+static int by_offset(const void *left, const void *right)
+{
+    const sm_spirv_member *a = left, *b = right;
+    return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
 static seam_status read_push_constants(const module *m, uint32_t block, sm_spirv_shader *out)
@@ -475,11 +629,43 @@ static seam_status read_push_constants(const module *m, uint32_t block, sm_spirv
         return malformed("its push constants are not a struct.");
     const note *type = note_of(m, operand(m, block, 1));
     out->push_size = type->size;
-    out->push_alignment = sm_is_power_of_two(type->alignment) ? SM_MIN(type->alignment, 32) : 4;
-    out->member_count = SM_MIN(length_at(m, block) - 2, SM_MAX_ARGUMENTS);
+    out->push_alignment = SM_MAX(power_of_two_or(type->alignment, 4), 4);
+    out->member_count = 0;
+    bool complete = list_members(m, block, 0, 0, out);
+    qsort(out->members, out->member_count, sizeof *out->members, by_offset);
     for (uint32_t i = 0; i < out->member_count; i++)
-        out->members[i] = member_of(m, block, i, 0);
+        if ((uint64_t)out->members[i].offset + out->members[i].size > out->push_size)
+            return malformed("a push constant lies outside its block.");
+    if (!complete) {
+        sm_spirv_member *rest = &out->members[out->member_count - 1];
+        rest->size = out->push_size - rest->offset;
+        rest->padded_size =
+            clamped(sm_round_up(out->push_size, out->push_alignment) - rest->offset);
+        rest->narrowest = power_of_two_or(type->narrowest, 1);
+        rest->widest = power_of_two_or(type->widest, 1);
+    }
     return SEAM_OK;
+}
+
+static void read_shared_variables(const module *m, sm_spirv_shader *out)
+{
+    uint32_t largest = 0, most = 0;
+    for (uint32_t at = HEADER_WORDS; at < m->count; at += length_at(m, at)) {
+        if (opcode_at(m, at) != OP_VARIABLE || operand(m, at, 3) != WORKGROUP ||
+            !note_of(m, operand(m, at, 2))->used)
+            continue;
+        // Blocks, which have member offsets, all lie over the same shared memory.
+        const note *shape = note_of(m, operand(m, follow(m, at, 1), 3));
+        out->local_bytes = shape->members_from ? SM_MAX(out->local_bytes, shape->size)
+                                               : out->local_bytes + shape->size;
+        if (shape->size > most) {
+            most = shape->size;
+            largest = operand(m, at, 2);
+        }
+    }
+    const char *name = find_name(m, OP_NAME, largest, 0);
+    snprintf(out->largest_local, sizeof out->largest_local, name && *name ? "\"%.36s\"" : "%s",
+             name && *name ? name : "its largest array");
 }
 
 static seam_status read_variable(const module *m, uint32_t at, sm_spirv_shader *out)
@@ -487,11 +673,6 @@ static seam_status read_variable(const module *m, uint32_t at, sm_spirv_shader *
     uint32_t type = follow(m, follow(m, at, 1), 3);
     bool used = note_of(m, operand(m, at, 2))->used;
     uint32_t storage = operand(m, at, 3);
-    // Blocks, which have member offsets, all lie over the same shared memory.
-    const note *shape = note_of(m, operand(m, type, 1));
-    if (storage == WORKGROUP && used)
-        out->local_bytes = shape->members_from ? SM_MAX(out->local_bytes, shape->size)
-                                               : out->local_bytes + shape->size;
     // A lone shader takes all that it declares, as a function takes a parameter that it ignores.
     if (!used && m->entry_count > 1)
         return SEAM_OK;
@@ -507,7 +688,10 @@ static seam_status read_shader(module *m, const char **entry, sm_spirv_shader *o
     for (uint32_t at = HEADER_WORDS; at < m->count; at += length_at(m, at)) {
         SM_TRY(take_note(m, at));
         m->entry_count += opcode_at(m, at) == OP_ENTRY_POINT;
-        out->asks_lengths |= opcode_at(m, at) == OP_ARRAY_LENGTH;
+        if (opcode_at(m, at) == OP_ARRAY_LENGTH) {
+            note_of(m, operand(m, at, 3))->counted = true;
+            m->counts_any |= opcode_at(m, follow(m, at, 3)) != OP_VARIABLE;
+        }
         if (opcode_at(m, at) == OP_CAPABILITY &&
             out->capability_count < SM_COUNT(out->capabilities))
             out->capabilities[out->capability_count++] = operand(m, at, 1);
@@ -516,6 +700,7 @@ static seam_status read_shader(module *m, const char **entry, sm_spirv_shader *o
     SM_TRY(find_entry(m, entry, &function));
     SM_TRY(read_group(m, function, out));
     mark_used(m, function);
+    read_shared_variables(m, out);
     for (uint32_t at = HEADER_WORDS; at < m->count; at += length_at(m, at)) {
         if (opcode_at(m, at) == OP_VARIABLE)
             SM_TRY(read_variable(m, at, out));
@@ -523,18 +708,31 @@ static seam_status read_shader(module *m, const char **entry, sm_spirv_shader *o
     return SEAM_OK;
 }
 
-seam_status sm_spirv_read(const uint32_t *words, size_t size, const char **entry,
-                          sm_spirv_shader *out)
+static seam_status read_module(module m, const char **entry, sm_spirv_shader *out)
 {
-    SM_TRY(check_header(words, size));
-    module m = {.words = words, .count = (uint32_t)(size / 4), .bound = words[3]};
-    SM_TRY(check_framing(&m));
     m.notes = calloc(m.bound, sizeof *m.notes);
     if (!m.notes)
         return sm_fail_memory("reading SPIR-V");
-    *out = (sm_spirv_shader){.minor_version = words[1] >> 8 & 0xFF,
+    *out = (sm_spirv_shader){.minor_version = m.words[1] >> 8 & 0xFF,
                              .group_ids = {SM_SPIRV_FIXED, SM_SPIRV_FIXED, SM_SPIRV_FIXED}};
     seam_status status = read_shader(&m, entry, out);
     free(m.notes);
     return status;
+}
+
+seam_status sm_spirv_read(const uint32_t *words, size_t size, const char **entry,
+                          const uint32_t group[3], sm_spirv_shader *out)
+{
+    SM_TRY(check_header(words, size));
+    module m = {.words = words, .count = (uint32_t)(size / 4), .bound = words[3]};
+    SM_TRY(check_framing(&m));
+    SM_TRY(read_module(m, entry, out));
+    // That has told which constants set the group. Arrays may be sized by them.
+    bool given = group[0] || group[1] || group[2], changes = false;
+    for (int axis = 0; axis < 3 && given; axis++) {
+        m.given_ids[axis] = out->group_ids[axis];
+        m.given[axis] = out->group_ids[axis] == SM_SPIRV_FIXED ? 0 : SM_MAX(group[axis], 1);
+        changes |= m.given[axis] && m.given[axis] != out->group[axis];
+    }
+    return changes ? read_module(m, entry, out) : SEAM_OK;
 }

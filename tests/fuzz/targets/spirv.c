@@ -14,9 +14,8 @@ static void check_bounds(const sm_spirv_shader *shader)
     REQUIRE(shader->binding_count <= SM_MAX_ARGUMENTS && shader->member_count <= SM_MAX_ARGUMENTS);
     for (size_t i = 0; i < SM_MAX_ARGUMENTS; i++) {
         const sm_spirv_binding *binding = &shader->bindings[i];
-        bool declared = binding->element || binding->is_image;
-        REQUIRE(!binding->element ||
-                (sm_is_power_of_two(binding->element) && binding->element <= 16));
+        bool declared = binding->widest || binding->is_image;
+        REQUIRE(!binding->widest || (sm_is_power_of_two(binding->widest) && binding->widest <= 16));
         REQUIRE(i + 1 == shader->binding_count ? declared : i < shader->binding_count || !declared);
     }
     REQUIRE(!shader->push_size || sm_is_power_of_two(shader->push_alignment));
@@ -38,18 +37,23 @@ static void check_packing(const sm_spirv_shader *shader)
     }
     while (count < SM_MIN(values + shader->binding_count, SM_COUNT(operands)))
         operands[count++] = (sm_operand){SM_OPERAND_MEMORY, .writes = true};
-    sm_launch launch = {.operands = operands, .count = count};
-    if (EXPLAINED(sm_vk_match_arguments(shader, &launch, &packed)) != SEAM_OK)
+    static sm_vk_program program;
+    program.shader = *shader;
+    program.push_bytes = (uint32_t)sm_round_up(shader->push_size, 4);
+    sm_launch launch = {.program = &program.base, .operands = operands, .count = count};
+    if (EXPLAINED(sm_vk_launch_check(NULL, &launch)) != SEAM_OK)
         return;
+    sm_vk_sort_arguments(&launch, &packed);
 
     for (size_t i = 0; i < shader->binding_count; i++)
         REQUIRE(packed.spans[i] == &operands[values + i] && !shader->bindings[i].is_image);
     size_t found[SM_MAX_ARGUMENTS + 1] = {0};
-    size_t padded = sm_round_up(shader->push_size, SM_MAX(shader->push_alignment, 4));
-    for (size_t at = 0; at < padded; at++)
+    for (size_t at = 0; at < program.push_bytes; at++)
         found[packed.values[at]]++;
+    // Where members overlap, the last value may end in padding, which is not sent.
     for (size_t i = 0; i < values; i++)
-        REQUIRE(found[i + 1] == operands[i].size);
+        REQUIRE(found[i + 1] == operands[i].size ||
+                (i + 1 == values && packed.values[program.push_bytes - 1] == values));
 }
 
 static seam_status read_copy(const uint8_t *data, size_t size, size_t nops, const char *wanted,
@@ -63,7 +67,8 @@ static seam_status read_copy(const uint8_t *data, size_t size, size_t nops, cons
     memcpy((char *)words + header + nops * 4, data + header, size - header);
 
     const char *entry = wanted;
-    seam_status status = EXPLAINED(sm_spirv_read(words, total, &entry, out));
+    seam_status status =
+        EXPLAINED(sm_spirv_read(words, total, &entry, (uint32_t[]){48, 2, 1}, out));
     REQUIRE(status == SEAM_OK || status == SEAM_ERROR_COMPILE);
     if (status == SEAM_OK) {
         REQUIRE(entry > (char *)words && entry + strlen(entry) < (char *)words + total);
