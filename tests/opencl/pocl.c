@@ -12,15 +12,14 @@
 
 #define MIB ((size_t)1 << 20)
 
-static void skip_unless_pocl(void)
+static bool is_pocl(void)
 {
     cl_platform_id platform;
     char vendor[256];
     assert_cl(clGetDeviceInfo(rig.native.device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id),
                               &platform, NULL));
     assert_cl(clGetPlatformInfo(platform, CL_PLATFORM_VENDOR, sizeof vendor, vendor, NULL));
-    if (rig.model || !strstr(vendor, "pocl"))
-        skip();
+    return !rig.model && strstr(vendor, "pocl");
 }
 
 static size_t address_space_in_use(void)
@@ -36,7 +35,6 @@ static size_t address_space_in_use(void)
 static void running_out_of_memory_is_an_error(void **state)
 {
     (void)state;
-    skip_unless_pocl();
     // A sanitizer reserves terabytes, and ends a process whose allocation fails.
     if (address_space_in_use() / MIB > MIB)
         skip();
@@ -63,7 +61,6 @@ static void running_out_of_memory_is_an_error(void **state)
 static void allocating_costs_the_same_among_many_buffers(void **state)
 {
     (void)state;
-    skip_unless_pocl();
     enum {
         LOT = 500,
         LOTS = 24
@@ -84,10 +81,10 @@ static void allocating_costs_the_same_among_many_buffers(void **state)
 }
 
 // The kernel holds every thread of the driver until the host sets a word, so no map can finish.
+// PoCL's own memory needs none, but that of the Intel model over it does.
 static void a_map_keeps_its_deadline(void **state)
 {
     (void)state;
-    skip_unless_pocl();
     static const seam_kernel_desc hold = {
         .entry = "hold",
         .opencl =
@@ -102,6 +99,7 @@ static void a_map_keeps_its_deadline(void **state)
                               &threads, NULL));
     assert_ok(sm_cl_driver_adopt(rig.native.context, rig.native.device, NULL, &driver));
     assert_ok(api->memory_import(driver, SM_MEMORY_SHARED, host, 4096, false, &memory));
+    assert_true(memory->needs_map);
     assert_ok(api->memory_alloc(driver, SM_MEMORY_SHARED, 16, &gate));
     volatile uint32_t *words = memset(gate->host, 0, 16);
     sm_operand operand = {SM_OPERAND_MEMORY, .writes = true, .size = 16, .place = {gate, 0}};
@@ -139,7 +137,10 @@ int run_pocl_tests(void)
     const struct CMUnitTest pocl[] = {
         cmocka_unit_test(running_out_of_memory_is_an_error),
         cmocka_unit_test(allocating_costs_the_same_among_many_buffers),
-        cmocka_unit_test(a_map_keeps_its_deadline),
     };
-    return cmocka_run_group_tests(pocl, NULL, NULL);
+    const struct CMUnitTest maps[] = {cmocka_unit_test(a_map_keeps_its_deadline)};
+    const char *profile = getenv("OPENCL_MODEL");
+    if (profile && strcmp(profile, "intel") == 0)
+        return cmocka_run_group_tests(maps, NULL, NULL);
+    return is_pocl() ? cmocka_run_group_tests(pocl, NULL, NULL) : 0;
 }

@@ -60,6 +60,7 @@ static seam_status list_devices(sm_listing *devices, size_t capacity, size_t *co
 
 static void close_driver(sm_driver *driver)
 {
+    SM_CL_SERIAL(driver);
     sm_cl_driver *cl = sm_cl_driver_of(driver);
     for (size_t i = 0; i < SM_LANE_COUNT; i++) {
         if (cl->lanes[i].next_fence)
@@ -109,6 +110,7 @@ static seam_status start_driver(sm_cl_driver *cl, cl_context context, cl_command
     sm_mutex_init(&cl->lock);
     sm_list_init(&cl->bound);
     SM_TRY(sm_cl_learn_facts(cl));
+    SM_CL_SERIAL(&cl->base);
     SM_TRY(get_context(cl, context));
     for (size_t i = 0; i < SM_LANE_COUNT; i++)
         SM_TRY(get_queue(cl, i == SM_LANE_WORK ? queue : NULL, &cl->lanes[i].queue));

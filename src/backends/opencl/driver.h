@@ -86,6 +86,23 @@ static inline sm_cl_memory *sm_cl_memory_of(sm_memory *memory)
     return (sm_cl_memory *)memory;
 }
 
+// ---- serial.c ----------------------------------------------------------------------------------
+
+bool sm_cl_serial_begin(void);
+void sm_cl_serial_end(void);
+
+static inline void sm_cl_serial_leave(const bool *entered)
+{
+    if (*entered)
+        sm_cl_serial_end();
+}
+
+// Every way into the driver starts with this. Where the rules ask for one call at a time, it keeps
+// other threads out until the end of the enclosing block. It may nest.
+#define SM_CL_SERIAL(driver)                                                 \
+    __attribute__((cleanup(sm_cl_serial_leave), unused)) const bool serial = \
+        sm_cl_driver_of(driver)->rules.one_call_at_a_time && sm_cl_serial_begin()
+
 // ---- facts.c -----------------------------------------------------------------------------------
 
 // False for a device that is unavailable or older than version 1.2.

@@ -72,7 +72,7 @@ static seam_status needs(sm_driver *driver, const seam_image_desc *desc, seam_im
 
 static void free_image(sm_driver *driver, sm_image *base)
 {
-    (void)driver;
+    SM_CL_SERIAL(driver);
     opencl_image *image = (opencl_image *)base;
     if (image->object)
         sm_cl.ReleaseMemObject(image->object);
@@ -150,6 +150,7 @@ static seam_status create_object(sm_cl_driver *cl, opencl_image *image, sm_place
 static seam_status create(sm_driver *driver, const seam_image_desc *desc, sm_place over,
                           size_t pitch, sm_image **out)
 {
+    SM_CL_SERIAL(driver);
     opencl_image *image = calloc(1, sizeof *image);
     if (!image)
         return sm_fail_memory("an image");
@@ -189,6 +190,7 @@ static seam_status describe(const sm_cl_driver *cl, cl_mem object, seam_image_de
 
 seam_status sm_cl_image_adopt(sm_driver *driver, const void *native, sm_memory **out)
 {
+    SM_CL_SERIAL(driver);
     cl_mem object = *(const cl_mem *)native;
     seam_image_desc desc = {0};
     SM_TRY(describe(sm_cl_driver_of(driver), object, &desc));
@@ -226,6 +228,7 @@ static cl_int enqueue_copy(cl_command_queue queue, const sm_texel_copy *copy, cl
 
 static seam_status queue_copy(sm_driver *driver, const sm_texel_copy *copy)
 {
+    SM_CL_SERIAL(driver);
     sm_cl_lane *work = &sm_cl_driver_of(driver)->lanes[SM_LANE_WORK];
     cl_event *event;
     SM_TRY(sm_cl_command_begin(work, &event));

@@ -148,7 +148,7 @@ static seam_status share(sm_cl_driver *cl, sm_cl_memory *memory)
 {
     switch (cl->rules.route) {
     case SM_CL_ROUTE_HOST_PTR:
-        memory->base.needs_map = true;
+        memory->base.needs_map = !cl->rules.heap_is_svm;
         return use_host_ptr(cl, memory, cl->rules.force_host ? SM_CL_FORCE_HOST_MEMORY_INTEL : 0,
                             memory->base.host);
     case SM_CL_ROUTE_ARM:
@@ -163,6 +163,7 @@ static seam_status share(sm_cl_driver *cl, sm_cl_memory *memory)
 seam_status sm_cl_memory_import(sm_driver *driver, sm_memory_kind kind, void *data, size_t size,
                                 bool read_only, sm_memory **out)
 {
+    SM_CL_SERIAL(driver);
     sm_cl_driver *cl = sm_cl_driver_of(driver);
     sm_cl_memory memory = borrow(kind, data, size, read_only);
     seam_status status = kind == SM_MEMORY_PINNED ? pin(cl, &memory) : share(cl, &memory);
@@ -197,6 +198,7 @@ static seam_status import_qcom(sm_cl_driver *cl, sm_cl_memory *memory, const sm_
 seam_status sm_cl_memory_import_handle(sm_driver *driver, const sm_handle *handle, void *data,
                                        size_t size, bool read_only, sm_memory **out)
 {
+    SM_CL_SERIAL(driver);
     int fd = handle->as.fd;
     static const intptr_t as_dmabuf[] = {IMPORT_TYPE_ARM, IMPORT_TYPE_DMA_BUF_ARM, 0};
     sm_cl_driver *cl = sm_cl_driver_of(driver);

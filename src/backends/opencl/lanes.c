@@ -94,6 +94,7 @@ static cl_int enqueue_copy(cl_command_queue queue, sm_place to, sm_place from, s
 
 seam_status sm_cl_copy(sm_driver *driver, sm_lane lane, sm_place to, sm_place from, size_t size)
 {
+    SM_CL_SERIAL(driver);
     sm_cl_lane *own = &sm_cl_driver_of(driver)->lanes[lane];
     cl_event *event;
     SM_TRY(sm_cl_command_begin(own, &event));
@@ -114,6 +115,7 @@ static cl_int enqueue_fill(cl_command_queue queue, sm_place to, size_t size, uin
 // In pieces, so that no driver's own fill kernel has to count past 31 bits.
 seam_status sm_cl_fill(sm_driver *driver, sm_place to, size_t size, uint32_t word)
 {
+    SM_CL_SERIAL(driver);
     sm_cl_lane *work = &sm_cl_driver_of(driver)->lanes[SM_LANE_WORK];
     for (size_t end = to.offset + size, piece; to.offset < end; to.offset += piece) {
         cl_event *event;
@@ -140,6 +142,7 @@ static cl_int mark(sm_lane lane, cl_command_queue queue, sm_fence *fence)
 // Neither a poll nor another queue's wait starts a queue's commands, so every marker is flushed.
 seam_status sm_cl_signal(sm_driver *driver, sm_lane lane, sm_fence **out)
 {
+    SM_CL_SERIAL(driver);
     sm_cl_lane *own = &sm_cl_driver_of(driver)->lanes[lane];
     SM_TRY(prepare_fence(own));
     sm_fence *fence = own->next_fence;
@@ -158,6 +161,7 @@ seam_status sm_cl_signal(sm_driver *driver, sm_lane lane, sm_fence **out)
 
 seam_status sm_cl_await(sm_driver *driver, sm_lane lane, sm_fence *fence)
 {
+    SM_CL_SERIAL(driver);
     cl_command_queue queue = sm_cl_driver_of(driver)->lanes[lane].queue;
     return sm_cl_check(sm_cl.EnqueueBarrierWithWaitList(queue, 1, &fence->marker, NULL),
                        "order one queue after another");
@@ -193,7 +197,7 @@ static cl_int settle_commands(sm_fence *fence)
 
 seam_status sm_cl_fence_wait(sm_driver *driver, sm_fence *fence, uint64_t deadline)
 {
-    (void)driver;
+    SM_CL_SERIAL(driver);
     cl_int state = sm_cl_wait_for(fence->marker, deadline);
     if (state > CL_COMPLETE)
         return SEAM_ERROR_TIMEOUT;
@@ -203,7 +207,7 @@ seam_status sm_cl_fence_wait(sm_driver *driver, sm_fence *fence, uint64_t deadli
 
 void sm_cl_fence_free(sm_driver *driver, sm_fence *fence)
 {
-    (void)driver;
+    SM_CL_SERIAL(driver);
     settle_commands(fence);
     if (fence->marker)
         sm_cl.ReleaseEvent(fence->marker);

@@ -105,6 +105,7 @@ static seam_status bind_and_enqueue(sm_cl_driver *cl, const sm_cl_program *own,
 
 seam_status sm_cl_launch(sm_driver *driver, const sm_launch *launch)
 {
+    SM_CL_SERIAL(driver);
     sm_cl_driver *cl = sm_cl_driver_of(driver);
     sm_cl_program *own = (sm_cl_program *)launch->program;
     bool listed = own->spans != 0;

@@ -36,6 +36,7 @@ seam_status sm_cl_map_for_life(sm_cl_driver *cl, sm_cl_memory *memory)
 static seam_status begin(sm_driver *driver, sm_memory *memory, seam_access access,
                          uint64_t deadline, unsigned char **data)
 {
+    SM_CL_SERIAL(driver);
     sm_cl_driver *cl = sm_cl_driver_of(driver);
     sm_cl_memory *own = sm_cl_memory_of(memory);
     sm_cl_mapping *mapping = mapping_for(own, access);
@@ -77,6 +78,7 @@ static seam_status unmap(sm_cl_driver *cl, sm_cl_memory *own, sm_cl_mapping *map
 // this returns, so that map blocks. It waits for no lane, and movable memory is never copied.
 static seam_status end(sm_driver *driver, sm_memory *memory, seam_access access)
 {
+    SM_CL_SERIAL(driver);
     sm_cl_driver *cl = sm_cl_driver_of(driver);
     sm_cl_memory *own = sm_cl_memory_of(memory);
     void *reading = own->reading.data;

@@ -63,6 +63,7 @@ void sm_cl_memory_clear(sm_cl_driver *cl, sm_cl_memory *memory)
 
 void sm_cl_memory_free(sm_driver *driver, sm_memory *memory)
 {
+    SM_CL_SERIAL(driver);
     sm_cl_memory_clear(sm_cl_driver_of(driver), sm_cl_memory_of(memory));
     free(memory);
 }
@@ -144,7 +145,7 @@ static seam_status allocate(sm_cl_driver *cl, sm_cl_memory *memory)
 {
     if (memory->base.kind == SM_MEMORY_DEVICE)
         return alloc_device(cl, memory);
-    if (memory->base.kind == SM_MEMORY_STAGING)
+    if (memory->base.kind == SM_MEMORY_STAGING && !cl->rules.heap_is_svm)
         return alloc_staging(cl, memory);
     if (cl->rules.sharing.shared == SM_SHARED_STABLE)
         return alloc_svm(cl, memory);
@@ -154,6 +155,7 @@ static seam_status allocate(sm_cl_driver *cl, sm_cl_memory *memory)
 
 seam_status sm_cl_memory_alloc(sm_driver *driver, sm_memory_kind kind, size_t size, sm_memory **out)
 {
+    SM_CL_SERIAL(driver);
     sm_cl_driver *cl = sm_cl_driver_of(driver);
     sm_cl_memory memory = {.base = {.kind = kind, .size = size}};
     return sm_cl_memory_finish(cl, &memory, allocate(cl, &memory), out);
@@ -163,6 +165,7 @@ seam_status sm_cl_memory_alloc(sm_driver *driver, sm_memory_kind kind, size_t si
 
 seam_status sm_cl_memory_adopt(sm_driver *driver, const void *native, sm_memory **out)
 {
+    SM_CL_SERIAL(driver);
     sm_cl_driver *cl = sm_cl_driver_of(driver);
     cl_mem buffer = *(const cl_mem *)native;
     sm_cl_memory memory = {.base.kind = SM_MEMORY_DEVICE, .buffer = buffer};

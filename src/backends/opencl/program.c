@@ -83,6 +83,7 @@ static void learn_groups(sm_cl_driver *cl, sm_cl_program *own)
 
 seam_status sm_cl_program_create(sm_driver *driver, const seam_kernel_desc *desc, sm_program **out)
 {
+    SM_CL_SERIAL(driver);
     sm_cl_driver *cl = sm_cl_driver_of(driver);
     if (!desc->opencl)
         return sm_fail(SEAM_ERROR_UNSUPPORTED,
@@ -105,6 +106,7 @@ seam_status sm_cl_program_create(sm_driver *driver, const seam_kernel_desc *desc
 
 void sm_cl_program_free(sm_driver *driver, sm_program *object)
 {
+    SM_CL_SERIAL(driver);
     sm_cl_driver *cl = sm_cl_driver_of(driver);
     sm_cl_program *own = (sm_cl_program *)object;
     sm_mutex_lock(&cl->lock);

@@ -39,7 +39,7 @@ static bool read_time(cl_event event, cl_profiling_info which, uint64_t *time)
 
 bool sm_cl_timer_finish(sm_driver *driver, sm_timer *timer, uint64_t times[2])
 {
-    (void)driver;
+    SM_CL_SERIAL(driver);
     bool known =
         read_time(timer->first, CL_PROFILING_COMMAND_START, &times[0]) &&
         read_time(timer->last ? timer->last : timer->first, CL_PROFILING_COMMAND_END, &times[1]);

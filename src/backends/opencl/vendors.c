@@ -50,6 +50,7 @@ static void software_rules(const sm_cl_traits *traits, sm_cl_rules *rules)
     // PoCL otherwise allocates at an object's first use, and aborts if that fails.
     rules->allocates_on_host = true;
     // Its SVM blocks are heap blocks in a list, which it walks for each buffer over host memory.
+    // A map does nothing, and yet waits for a thread that is not running a kernel.
     rules->heap_is_svm = traits->fine_svm;
 }
 
@@ -110,6 +111,7 @@ sm_cl_rules sm_cl_choose_rules(const sm_cl_traits *traits)
         .understates_groups = is_from(traits, "NVIDIA") || is_from(traits, "Mesa"),
         // Rusticl 22.3 counts each local array twice.
         .overstates_local = is_from(traits, "Mesa"),
+        .one_call_at_a_time = is_from(traits, "Oclgrind"),
     };
     if (traits->kind == SEAM_DEVICE_KIND_SOFTWARE) {
         software_rules(traits, &rules);
