@@ -11,10 +11,18 @@ packages = @cmake/packages.sh
 # CMAKE_GENERATOR is only a default, so a folder that another generator made still works.
 configure = $(if $(shell command -v ninja),CMAKE_GENERATOR=Ninja) cmake -S . -B "$(1)" $(2) $(CMAKE_FLAGS)
 compile = cmake --build "$(1)" --parallel $(JOBS)
-run_tests = ctest --test-dir "$(1)" --parallel $(JOBS) --output-on-failure --no-tests=error
+# Many tests wait as much as they work, so one more runs than there are cores.
+run_tests = ctest --test-dir "$(1)" --parallel $$(($(JOBS) + 1)) --output-on-failure --no-tests=error
+
+# Mesa's OpenCL leaks from a module that it unloads, which no suppression can name. So a test that
+# chooses no OpenCL driver sees PoCL alone. The leak checker guesses the size of a driver's
+# thread-local block from its address, and now and then crashes on the guess, so that is turned off.
+run_sanitized = OCL_ICD_VENDORS=pocl.icd UBSAN_OPTIONS=print_stacktrace=1 \
+    LSAN_OPTIONS="suppressions='$(CURDIR)/.ci/leaks.supp':print_suppressions=0:intercept_tls_get_addr=0" \
+    $(call run_tests,$(BUILD)-sanitize)
 
 .PHONY: all demo test test-all lint sanitize sanitize-threads soak fuzz install package abi clean help
-.PHONY: build-packages demo-packages test-packages test-programs
+.PHONY: build-packages demo-packages test-packages test-programs sanitize-programs
 .NOTPARALLEL:
 
 all: build-packages ## The libraries, the memseam command and the examples
@@ -29,24 +37,17 @@ demo: demo-packages ## Brightens a picture on the best device; PICTURE=photo.jpg
 test: test-programs ## The tests that every change must pass; CTEST_FLAGS="-R pocl" picks some
 	$(call run_tests,$(BUILD)) -LE slow $(CTEST_FLAGS)
 
-test-all: test ## Those, and the slow ones: cross builds, Halide 21, fuzzing, 4 GiB buffers
+test-all: test sanitize-programs ## Those, and cross builds, Halide 21, fuzzing, 4 GiB buffers and more
 	$(packages) test-all
 	$(call run_tests,$(BUILD)) -L slow $(CTEST_FLAGS)
+	$(run_sanitized) -L similar -LE slow $(CTEST_FLAGS)
 
 lint: test-programs ## Runs clang-format, clang-tidy, ruff and mypy
 	$(packages) lint
 	.ci/lint "$(BUILD)" $(JOBS)
 
-# Mesa's OpenCL leaks from a module that it unloads, which no suppression can name. So a test that
-# chooses no OpenCL driver sees PoCL alone. The leak checker guesses the size of a driver's
-# thread-local block from its address, and now and then crashes on the guess, so that is turned off.
-sanitize: test-packages ## The tests that are not slow, under ASan and UBSan
-	$(call configure,$(BUILD)-sanitize,-DMEMSEAM_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
-	    -DMEMSEAM_SANITIZE=address$(comma)undefined)
-	$(call compile,$(BUILD)-sanitize)
-	LSAN_OPTIONS="suppressions='$(CURDIR)/.ci/leaks.supp':print_suppressions=0:intercept_tls_get_addr=0" \
-	    OCL_ICD_VENDORS=pocl.icd UBSAN_OPTIONS=print_stacktrace=1 \
-	    $(call run_tests,$(BUILD)-sanitize) -LE slow $(CTEST_FLAGS)
+sanitize: sanitize-programs ## The quick tests under ASan and UBSan, on the devices that differ most
+	$(run_sanitized) -LE 'slow|similar' $(CTEST_FLAGS)
 
 fuzz: test-packages ## Runs each fuzz target for FUZZ_SECONDS; TARGETS="spirv text" picks some
 	$(packages) test-all
@@ -91,6 +92,11 @@ comma := ,
 test-programs: test-packages
 	$(call configure,$(BUILD),-DMEMSEAM_BUILD_TESTS=ON -DMEMSEAM_NEED_STB=ON)
 	$(call compile,$(BUILD))
+
+sanitize-programs: test-packages
+	$(call configure,$(BUILD)-sanitize,-DMEMSEAM_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
+	    -DMEMSEAM_SANITIZE=address$(comma)undefined)
+	$(call compile,$(BUILD)-sanitize)
 
 # These are targets of their own so that ninja is installed before a recipe looks for it.
 build-packages:
