@@ -1,5 +1,6 @@
 # One set of objects makes both the shared and the static library.
-file(GLOB sources CONFIGURE_DEPENDS *.c os/posix/*.c os/linux/*.c base/*.c backends/*.c backends/cpu/*.c transfer/*.c inspect/*.c inspect/trace/*.c core/*.c ops/*.c dlpack/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c interop/dlpack/*.c inspect/*.c inspect/*/*.c ops/*.c work/*.c memory/*.c
+  device/*.c transfer/*.c queue/*.c backends/*.c backends/cpu/*.c base/*.c os/posix/*.c os/linux/*.c)
 add_library(memseam_objects OBJECT ${sources})
 set_target_properties(memseam_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(memseam_objects PRIVATE . "${PROJECT_SOURCE_DIR}/include")
@@ -11,7 +12,7 @@ memseam_add_kernels(memseam_objects PREFIX sm_ PTX FILES kernels/move.kernel ker
 
 # Called by a back end's own CMakeLists.txt once it has found its headers.
 function(memseam_add_backend api)
-  file(GLOB sources CONFIGURE_DEPENDS *.c "${PROJECT_SOURCE_DIR}/src/core/native/${api}.c")
+  file(GLOB sources CONFIGURE_DEPENDS *.c "${PROJECT_SOURCE_DIR}/src/interop/${api}.c")
   string(TOUPPER ${api} upper)
   target_sources(memseam_objects PRIVATE ${sources})
   target_compile_definitions(memseam_objects PRIVATE SM_HAVE_${upper})

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/words.h"
-#include "core/interop.h"
+#include "open.h"
 #include "os/guest.h"
 
 #include <stdio.h>

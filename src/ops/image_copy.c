@@ -1,7 +1,7 @@
 // Copies between an image's region and a laid-out span. The driver moves raw texels: straight to or
 // from the span where they lie there as it needs, and otherwise by way of scratch memory.
-#include "core/image.h"
 #include "ops/convert.h"
+#include "work/image.h"
 
 // ---- Regions -----------------------------------------------------------------------------------
 

@@ -2,7 +2,7 @@
 #ifndef SM_OPS_LAYOUT_H
 #define SM_OPS_LAYOUT_H
 
-#include "core/work.h"
+#include "work/work.h"
 
 static inline bool sm_layout_is_empty(const seam_layout *layout)
 {

@@ -2,7 +2,7 @@
 #include "ops/pass.h"
 
 #include "kernels/builtin.h"
-#include "transfer/command.h"
+#include "queue/encoder.h"
 
 #include <stdlib.h>
 

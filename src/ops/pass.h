@@ -3,7 +3,7 @@
 #ifndef SM_OPS_PASS_H
 #define SM_OPS_PASS_H
 
-#include "core/work.h"
+#include "work/work.h"
 
 enum {
     SM_AXIS_X,

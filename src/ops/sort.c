@@ -1,9 +1,9 @@
 // Sorting on the device: a radix sort of four passes, lowest byte first. No group ever waits for
 // another, so it is safe on devices that promise no progress between groups. The host knows only
 // the most keys that there may be, and launches for those.
-#include "core/work.h"
 #include "kernels/builtin.h"
-#include "transfer/command.h"
+#include "queue/encoder.h"
+#include "work/work.h"
 
 #define MOST_BYTES (2 * SM_GIB - 4)
 #define MOST_GROUPS 1536    // about two waves of the scatter kernel on the largest GPUs

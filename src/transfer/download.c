@@ -1,6 +1,6 @@
 // Device to host. Pinned memory is filled by DMA. Other memory is unpacked from staging by the copy
 // threads while later loads cross the link.
-#include "transfer/route.h"
+#include "transfer/plan.h"
 
 #include <string.h>
 

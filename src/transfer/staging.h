@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "os/pages.h"
-#include "transfer/timeline.h"
+#include "queue/timeline.h"
 
 #define SM_STAGING_BLOCK (4 * SM_MIB)
 #define SM_STAGING_BLOCKS 16

@@ -1,6 +1,6 @@
 // Host to device. Long pinned ranges go by DMA as they are. Other memory is packed into staging by
 // the copy threads while earlier loads cross the link. Many short ranges go by one gather kernel.
-#include "transfer/route.h"
+#include "transfer/plan.h"
 
 // Up to this many copy calls cost no more than a table and a kernel.
 #define FEW_RANGES 4

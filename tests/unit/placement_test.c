@@ -1,6 +1,6 @@
 // The placement rules, as a table of devices and requests.
 #include "base/numbers.h"
-#include "core/placement.h"
+#include "memory/placement.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

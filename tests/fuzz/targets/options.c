@@ -2,7 +2,7 @@
 // agree with a second reading, and the command must complain exactly when it refuses.
 #include "fuzz.h"
 #include "memseam/command.h"
-#include "transfer/crew.h"
+#include "transfer/copy_pool.h"
 
 #include <limits.h>
 #include <strings.h>

@@ -1,7 +1,7 @@
 // The shapes and strides of DLPack tensors. The span that the library finds must be the one that
 // 128-bit arithmetic finds, and an import must cover those bytes and keep the strides' meaning.
-#include "dlpack/abi.h"
 #include "fuzz.h"
+#include "interop/dlpack/abi.h"
 
 #include <memseam/dlpack.h>
 

@@ -1,0 +1,165 @@
+// Which of the host's writes break which promise.
+#include "inspect/check/host.h"
+
+#include "inspect/check/shadow.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum breach {
+    BREACH_IN_FLIGHT,
+    BREACH_CONSTANT,
+    BREACH_MANUAL,
+    BREACH_TRACK
+} breach;
+
+// What a released buffer leaves on its host block.
+typedef struct sm_former {
+    sm_name name;
+    size_t size;
+    uint64_t number; // among `releases`
+} sm_former;
+
+// A stale pointer into memory that has been reused cannot be told from the new owner's.
+#define RELEASES_BEFORE_REUSE 64
+static _Atomic uint64_t releases;
+
+static void tell(seam_buffer *buffer, breach kind, sm_damage damage)
+{
+    static const char *const words[] = {
+        [BREACH_IN_FLIGHT] = "while work on it was in flight. Wait first, with seam_finish, "
+                             "seam_wait or seam_host_access.",
+        [BREACH_CONSTANT] = "after its first use, which breaks the promise of SEAM_CONSTANT. Drop "
+                            "the flag, or use SEAM_READ_ONLY.",
+        [BREACH_MANUAL] = "without asking, which breaks the promise of SEAM_MANUAL. Call "
+                          "seam_host_access with SEAM_ACCESS_WRITE first, again after each use.",
+        [BREACH_TRACK] = "in a way that tracking cannot see, such as DMA or another mapping, which "
+                         "breaks the promise of SEAM_TRACK. Name such writes with "
+                         "seam_host_access, or drop the flag.",
+    };
+    if (damage.count > 0)
+        sm_find(&buffer->device->inspection.findings, sm_scramble(buffer->id) + kind,
+                "the host wrote bytes %zu to %zu of %s (%zu of them) %s", damage.range.begin,
+                damage.range.end, sm_buffer_name(buffer).text, (size_t)damage.count, words[kind]);
+}
+
+// Compares the bytes of `range` that will not be uploaded.
+static sm_damage compare_unannounced(seam_buffer *buffer, sm_range range)
+{
+    sm_damage damage = {0};
+    for (sm_range rest = range, part; sm_ranges_next(&buffer->host_newer, &rest, &part);) {
+        sm_shadow_compare(buffer->shadow, buffer->host, (sm_range){range.begin, part.begin},
+                          &damage);
+        range.begin = part.end;
+    }
+    sm_shadow_compare(buffer->shadow, buffer->host, range, &damage);
+    return damage;
+}
+
+static void check(seam_buffer *buffer, sm_range range, bool scanned)
+{
+    // Another device's stores would pass for the host's. After a loss, the host owns what is left.
+    if (buffer->has_peers || sm_device_timeline(buffer->device)->lost.status != SEAM_OK)
+        return;
+    bool frozen = (buffer->flags & SEAM_CONSTANT) && buffer->ever_used;
+    if (frozen || !sm_buffer_is_idle(buffer)) {
+        sm_damage damage = {0};
+        sm_shadow_compare(buffer->shadow, buffer->host, range, &damage);
+        tell(buffer, frozen ? BREACH_CONSTANT : BREACH_IN_FLIGHT, damage);
+    } else if (buffer->flags & SEAM_MANUAL) {
+        tell(buffer, BREACH_MANUAL, compare_unannounced(buffer, range));
+    } else if (buffer->region && scanned) {
+        tell(buffer, BREACH_TRACK, compare_unannounced(buffer, range));
+    }
+}
+
+void sm_check_host(seam_buffer *buffer, sm_range range)
+{
+    check(buffer, range, false);
+}
+
+static void copy_parts(seam_buffer *buffer, const sm_ranges *set, sm_range window)
+{
+    for (sm_range part; sm_ranges_next(set, &window, &part);)
+        memcpy(buffer->shadow + part.begin, buffer->host + part.begin, sm_range_size(part));
+}
+
+void sm_check_leave_host(seam_buffer *buffer)
+{
+    check(buffer, sm_buffer_whole(buffer), true);
+    copy_parts(buffer, &buffer->host_newer, sm_buffer_whole(buffer));
+}
+
+void sm_check_stored(seam_buffer *buffer, sm_range range)
+{
+    copy_parts(buffer, &buffer->device_newer, range);
+}
+
+static void poison(seam_buffer *buffer, sm_range range)
+{
+    if (sm_range_size(range) == 0)
+        return;
+    if (!sm_buffer_is_idle(buffer))
+        sm_check_host(buffer, range); // before the evidence goes
+    if (buffer->region)
+        sm_tracker_begin_store(buffer->region, range);
+    memset(buffer->host + range.begin, SM_POISON, sm_range_size(range));
+    if (buffer->region)
+        sm_tracker_end_store(buffer->region, range);
+    memset(buffer->shadow + range.begin, SM_POISON, sm_range_size(range));
+}
+
+void sm_check_poison(seam_buffer *buffer, sm_range range)
+{
+    for (sm_range rest = range, part; sm_ranges_next(&buffer->device_newer, &rest, &part);) {
+        poison(buffer, (sm_range){range.begin, part.begin});
+        range.begin = part.end;
+    }
+    poison(buffer, range);
+}
+
+void sm_check_begin(seam_buffer *buffer)
+{
+    // The host cannot write a loaded file, and the driver copies managed memory when it likes.
+    if (buffer->origin == SM_ORIGIN_LOADED || buffer->origin == SM_ORIGIN_ADOPTED)
+        return;
+    buffer->shadow = calloc(1, buffer->size);
+    if (!buffer->shadow) {
+        sm_error_set("no host memory is left for a copy of it.");
+        sm_findings_gap(&buffer->device->inspection.findings, sm_buffer_name(buffer).text);
+        return;
+    }
+    for (sm_range rest = sm_buffer_whole(buffer), part;
+         sm_ranges_next(&buffer->device_newer, &rest, &part);)
+        poison(buffer, part);
+}
+
+void sm_check_end(seam_buffer *buffer)
+{
+    sm_check_host(buffer, sm_buffer_whole(buffer));
+    free(buffer->shadow);
+    buffer->shadow = NULL;
+    sm_block *block = buffer->host_block;
+    if (buffer->origin != SM_ORIGIN_ALLOCATED || !(block->former = malloc(sizeof(sm_former))))
+        return;
+    *block->former = (sm_former){sm_buffer_name(buffer), buffer->size, ++releases};
+    memset(block->host, SM_POISON, buffer->size);
+}
+
+bool sm_check_withholds(const sm_block *block)
+{
+    return releases - block->former->number < RELEASES_BEFORE_REUSE;
+}
+
+void sm_check_released_block(sm_block *block)
+{
+    sm_damage damage = sm_poison_compare(block->host, block->former->size);
+    if (damage.count > 0)
+        sm_find(NULL, 0,
+                "use after release: the host wrote bytes %zu to %zu of %s (%zu of them). The "
+                "address from seam_buffer_data ends with the buffer, so release it later.",
+                damage.range.begin, damage.range.end, block->former->name.text,
+                (size_t)damage.count);
+    free(block->former);
+    block->former = NULL;
+}

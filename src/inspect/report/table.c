@@ -1,0 +1,155 @@
+// Gathers rows, and lays them out in columns.
+#include "inspect/report/table.h"
+
+#include "base/library.h"
+#include "base/numbers.h"
+#include "inspect/log.h"
+#include "inspect/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_ROWS 256
+
+typedef struct row {
+    sm_identity buffer;
+    sm_costs costs;
+} row;
+
+struct sm_report {
+    size_t count;
+    row rows[MOST_ROWS];
+    sm_costs others;
+};
+
+sm_report *sm_report_create(void)
+{
+    if (!sm_environment_switch("MEMSEAM_REPORT"))
+        return NULL;
+    sm_report *report = calloc(1, sizeof *report);
+    if (!report)
+        sm_log(SEAM_LOG_PROBLEM, "report: no memory is left, so a device is left out.");
+    return report;
+}
+
+// ---- Rows --------------------------------------------------------------------------------------
+
+static bool alike(const sm_identity *a, const sm_identity *b)
+{
+    return a->size == b->size && a->flags == b->flags && a->placement == b->placement &&
+           a->reason == b->reason && a->could_pin == b->could_pin &&
+           strcmp(a->label, b->label) == 0;
+}
+
+static void add_costs(sm_costs *to, const sm_costs *from)
+{
+    to->buffers += from->buffers;
+    to->uses += from->uses;
+    to->writes += from->writes;
+    to->up += from->up;
+    to->down += from->down;
+    to->staged += from->staged;
+    to->realigned += from->realigned;
+    to->wait_ns += from->wait_ns;
+    to->resent += from->resent;
+    to->edited += from->edited;
+    to->late += from->late;
+}
+
+static int costliest_first(const void *first, const void *second)
+{
+    const sm_costs *a = &((const row *)first)->costs, *b = &((const row *)second)->costs;
+    uint64_t moved_a = a->up + a->down + a->realigned, moved_b = b->up + b->down + b->realigned;
+    if (moved_a != moved_b)
+        return moved_a > moved_b ? -1 : 1;
+    return (a->wait_ns < b->wait_ns) - (a->wait_ns > b->wait_ns);
+}
+
+void sm_report_add(sm_report *report, const sm_identity *buffer, const sm_costs *costs)
+{
+    row next = {*buffer, *costs}, *least = &next;
+    for (row *other = report->rows; other < report->rows + report->count; other++) {
+        if (alike(&other->buffer, buffer)) {
+            add_costs(&other->costs, costs);
+            return;
+        }
+        least = costliest_first(other, least) > 0 ? other : least;
+    }
+    if (report->count < MOST_ROWS)
+        least = &report->rows[report->count++];
+    else
+        add_costs(&report->others, &least->costs);
+    *least = next;
+}
+
+// ---- The table ---------------------------------------------------------------------------------
+
+static void print_row(FILE *out, size_t width, const char *name, const char *size,
+                      const char *placement, const char *why, const char *const figures[3],
+                      const char *advice)
+{
+    fprintf(out, "\n  %s%*s  %10s  %-9s  %-14s  %10s  %10s  %8s  %s", name,
+            (int)(width - sm_text_width(name)), "", size, placement, why, figures[0], figures[1],
+            figures[2], advice);
+}
+
+static void print_costs(FILE *out, size_t width, const char *name, const sm_identity *buffer,
+                        const sm_costs *costs)
+{
+    sm_figure up = sm_figure_bytes(costs->up), down = sm_figure_bytes(costs->down);
+    sm_figure waited = sm_figure_time(costs->wait_ns);
+    const char *const figures[] = {up.text, down.text, waited.text};
+    if (buffer)
+        print_row(out, width, name, sm_figure_bytes(buffer->size).text,
+                  seam_placement_name(buffer->placement), seam_reason_name(buffer->reason), figures,
+                  sm_advise(buffer, costs).text);
+    else
+        print_row(out, width, name, "-", "-", "-", figures, "-");
+}
+
+static sm_text name_of(const char *label, uint64_t buffers)
+{
+    char name[96];
+    int length = snprintf(name, sizeof name, "%s", *label ? label : "(no label)");
+    if (buffers > 1)
+        snprintf(name + length, sizeof name - (size_t)length, " x %" PRIu64, buffers);
+    return sm_text_line(name);
+}
+
+static void print_table(FILE *out, const sm_report *report)
+{
+    const row *end = report->rows + report->count;
+    sm_text others = name_of("(others)", report->others.buffers);
+    size_t width = report->others.buffers ? sm_text_width(others.text) : strlen("buffer");
+    for (const row *at = report->rows; at < end; at++) {
+        size_t own = sm_text_width(name_of(at->buffer.label, at->costs.buffers).text);
+        width = SM_MAX(width, own);
+    }
+    print_row(out, width, "buffer", "size", "placement", "why",
+              (const char *const[]){"up", "down", "waited"}, "best change");
+    for (const row *at = report->rows; at < end; at++)
+        print_costs(out, width, name_of(at->buffer.label, at->costs.buffers).text, &at->buffer,
+                    &at->costs);
+    if (report->others.buffers)
+        print_costs(out, width, others.text, NULL, &report->others);
+}
+
+void sm_report_print(sm_report *report, const char *title)
+{
+    qsort(report->rows, report->count, sizeof *report->rows, costliest_first);
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (out) {
+        fprintf(out, "report: %s", sm_text_line(title).text);
+        if (report->count > 0)
+            print_table(out, report);
+    }
+    if (out && fclose(out) == 0 && text)
+        sm_log_text(SEAM_LOG_REPORT, text);
+    else
+        sm_log(SEAM_LOG_PROBLEM, "report: no memory is left for the table.");
+    free(text);
+}

@@ -1,0 +1,349 @@
+// An image's life, and images as arguments.
+#include "work/image.h"
+
+#include "inspect/check/quarantine.h"
+#include "open.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ZERO_BYTES (16 * SM_MIB) // the most scratch memory that clearing an image takes
+// No kernel asks more of a span, so the bytes under an image never go through scratch memory.
+#define OVER_ALIGNMENT 128
+
+// ---- Checking ----------------------------------------------------------------------------------
+
+static seam_status check_desc(const char *caller, const seam_device *device,
+                              const seam_image_desc *desc)
+{
+    static const seam_image_desc zero;
+    SM_TRY(sm_device_check(device, caller));
+    if (!desc || memcmp(desc->reserved, zero.reserved, sizeof zero.reserved) != 0)
+        return sm_fail(SEAM_ERROR_INVALID, "%s: `desc` %s.", caller,
+                       desc ? "has a .reserved that is not zero" : "is NULL");
+    if (!sm_texel_size(desc->format))
+        return sm_fail(SEAM_ERROR_UNSUPPORTED, "%s: format %d is unknown. Use a SEAM_FORMAT_*.",
+                       caller, desc->format);
+    sm_driver *driver = device->driver;
+    sm_image_limits most = driver->api->images->limits(driver);
+    if (most.width == 0)
+        return sm_fail(SEAM_ERROR_UNSUPPORTED, "%s: %s has no images. Use a buffer and a layout.",
+                       caller, driver->facts.name);
+    if (desc->width > most.width || desc->height > most.height || desc->layers > most.layers)
+        return sm_fail(SEAM_ERROR_LIMIT,
+                       "%s: %zu x %zu texels in %zu layers is above this device's limit of %zu x "
+                       "%zu in %zu. Use several images.",
+                       caller, desc->width, desc->height, desc->layers, most.width, most.height,
+                       most.layers);
+    return SEAM_OK;
+}
+
+static seam_status clear_result(const char *caller, seam_image **out)
+{
+    if (!out)
+        return sm_fail(SEAM_ERROR_INVALID, "%s: `out` is NULL.", caller);
+    *out = NULL;
+    return SEAM_OK;
+}
+
+seam_status sm_image_check(const seam_image *image, const seam_device *device, const char *what)
+{
+    if (!image)
+        return sm_fail(SEAM_ERROR_INVALID, "%s: the image is NULL.", what);
+    if (!image->record)
+        return sm_fail_released(what, "an image");
+    seam_device *own = image->record->device;
+    SM_TRY(sm_device_check(own, what));
+    if (device && device != own)
+        return sm_fail(SEAM_ERROR_INVALID, "%s: the image belongs to another device (%s).", what,
+                       own->driver->facts.name);
+    if (!image->over.buffer)
+        return SEAM_OK;
+    sm_device_lock(own);
+    bool released = image->over.buffer->released;
+    sm_device_unlock(own);
+    if (released)
+        return sm_fail(SEAM_ERROR_INVALID,
+                       "%s: the buffer under the image has been released. Release the image first.",
+                       what);
+    return SEAM_OK;
+}
+
+// ---- Making ------------------------------------------------------------------------------------
+
+seam_status sm_image_adopt(seam_device *device, sm_memory_adopter adopt, const void *native,
+                           bool retained, seam_image **out)
+{
+    seam_image *image = calloc(1, sizeof *image);
+    if (!image)
+        return sm_fail_memory("an image");
+    seam_status status = sm_buffer_adopt(device, adopt, native, 0, &image->record);
+    if (status != SEAM_OK) {
+        free(image);
+        return status;
+    }
+    image->desc = sm_image_native(image)->desc;
+    if (retained)
+        image->record->origin = SM_ORIGIN_ALLOCATED; // whose release does not wait
+    *out = image;
+    return SEAM_OK;
+}
+
+typedef struct request {
+    seam_image_desc desc;
+    sm_place over;
+    size_t pitch;
+    sm_pool *pool;
+} request;
+
+static seam_status create_native(sm_driver *driver, const void *native, sm_memory **out)
+{
+    const request *wanted = native;
+    sm_image *image;
+    const sm_image_api *images = driver->api->images;
+    seam_status status = images->create(driver, &wanted->desc, wanted->over, wanted->pitch, &image);
+    if (status == SEAM_ERROR_NO_MEMORY) {
+        SM_TRY(sm_pool_make_room(wanted->pool));
+        status = images->create(driver, &wanted->desc, wanted->over, wanted->pitch, &image);
+    }
+    SM_TRY(status);
+    *out = &image->memory;
+    return SEAM_OK;
+}
+
+// Drivers take no empty image, so one texel stands in for it.
+static seam_image_desc not_empty(seam_image_desc desc)
+{
+    desc.width = SM_MAX(desc.width, 1);
+    desc.height = SM_MAX(desc.height, 1);
+    return desc;
+}
+
+static seam_status create(seam_device *device, const seam_image_desc *desc, sm_place over,
+                          size_t pitch, seam_image **out)
+{
+    request wanted = {not_empty(*desc), over, pitch, &device->pool};
+    SM_TRY(sm_image_adopt(device, create_native, &wanted, !over.memory, out));
+    (*out)->desc = *desc;
+    // The image must outlive any command that made it ready.
+    sm_device_lock(device);
+    sm_timeline_command(sm_device_timeline(device), SM_LANE_WORK, SEAM_OK);
+    (*out)->record->block->busy = sm_device_latest(device);
+    sm_device_unlock(device);
+    return SEAM_OK;
+}
+
+// One band of zeros is copied to each part of the image.
+typedef struct clearing {
+    sm_work work;
+    sm_texel_copy band;
+    size_t size;
+} clearing;
+
+static seam_status reserve_zeros(sm_work *work)
+{
+    clearing *job = SM_CONTAINER(work, clearing, work);
+    return sm_work_scratch(work, job->size, &job->band.place);
+}
+
+static seam_status encode_zeros(sm_work *work)
+{
+    const clearing *job = SM_CONTAINER(work, clearing, work);
+    sm_driver *driver = work->device->driver;
+    sm_timeline *timeline = sm_device_timeline(work->device);
+    SM_TRY(sm_timeline_command(timeline, SM_LANE_WORK,
+                               driver->api->fill(driver, job->band.place, job->size, 0)));
+    sm_texel_copy part = job->band;
+    size_t height = part.image->desc.height, layers = SM_MAX(part.image->desc.layers, 1);
+    for (part.layer = 0; part.layer < layers; part.layer += part.layers) {
+        part.layers = SM_MIN(job->band.layers, layers - part.layer);
+        for (part.y = 0; part.y < height; part.y += part.height) {
+            part.height = SM_MIN(job->band.height, height - part.y);
+            SM_TRY(sm_timeline_command(timeline, SM_LANE_WORK,
+                                       driver->api->images->copy(driver, &part)));
+            work->has_written = true;
+        }
+    }
+    return SEAM_OK;
+}
+
+static seam_status clear(seam_image *image)
+{
+    sm_image *native = sm_image_native(image);
+    const seam_image_desc *desc = &native->desc;
+    size_t pitch = desc->width * sm_texel_size(desc->format), rows = SM_MAX(ZERO_BYTES / pitch, 1);
+    clearing job = {.band = {.image = native,
+                             .width = desc->width,
+                             .height = SM_MIN(rows, desc->height),
+                             .layers = SM_MAX(SM_MIN(rows / desc->height, desc->layers), 1),
+                             .to_image = true,
+                             .pitch = pitch}};
+    job.size = sm_round_up(pitch * job.band.height * job.band.layers, 4);
+    sm_use use;
+    sm_work_init(&job.work, image->record->device, &use, encode_zeros);
+    job.work.reserve = reserve_zeros;
+    job.work.name = "seam_image_create";
+    SM_TRY(sm_work_add(&job.work, "a new image", SEAM_ARG_WRITES, seam_all(image->record)));
+    return sm_work_queue(&job.work);
+}
+
+seam_status seam_image_create(seam_device *device, const seam_image_desc *desc, seam_image **out)
+{
+    SM_TRY(clear_result(__func__, out));
+    SM_TRY(check_desc(__func__, device, desc));
+    seam_image *image;
+    SM_TRY(create(device, desc, (sm_place){0}, 0, &image));
+    sm_failure failure = {0};
+    sm_failure_keep(&failure, clear(image));
+    if (failure.status == SEAM_OK)
+        *out = image;
+    else
+        seam_image_release(image);
+    return sm_failure_raise(&failure);
+}
+
+// ---- Over a buffer -----------------------------------------------------------------------------
+
+static seam_status query(const char *caller, seam_device *device, const seam_image_desc *desc,
+                         seam_image_needs *out)
+{
+    SM_TRY(check_desc(caller, device, desc));
+    if (desc->layers > 0 || desc->width == 0 || desc->height == 0)
+        return sm_fail(SEAM_ERROR_UNSUPPORTED,
+                       "%s: only a plain 2D image with some texels can lie over a buffer, and this "
+                       "one is %zu x %zu with %zu layers. Use seam_image_create, and copy.",
+                       caller, desc->width, desc->height, desc->layers);
+    sm_driver *driver = device->driver;
+    seam_image_needs needs = {0};
+    seam_status status = driver->api->images->needs(driver, desc, &needs);
+    if (status != SEAM_OK)
+        return sm_fail(status, "%s: %s Use seam_image_create, and copy.", caller,
+                       seam_last_error());
+    if (needs.pitch_multiple)
+        needs.pitch = needs.pitch_multiple *
+                      sm_divide_up(desc->width * sm_texel_size(desc->format), needs.pitch_multiple);
+    needs.size = SM_MAX(needs.size, needs.pitch * desc->height);
+    needs.offset_multiple = SM_MAX(needs.offset_multiple, driver->facts.binding_alignment);
+    needs.offset_multiple = SM_MAX(needs.offset_multiple, OVER_ALIGNMENT);
+    *out = needs;
+    return SEAM_OK;
+}
+
+seam_status seam_image_query(seam_device *device, const seam_image_desc *desc,
+                             seam_image_needs *out)
+{
+    if (!out)
+        return sm_fail(SEAM_ERROR_INVALID, "seam_image_query: `out` is NULL.");
+    *out = (seam_image_needs){0};
+    return query(__func__, device, desc, out);
+}
+
+// Narrows the span to the bytes that the image takes.
+static seam_status fit(seam_span *span, const seam_image_needs *needs, size_t height, size_t pitch)
+{
+    size_t multiple = needs->pitch_multiple;
+    if (pitch < needs->pitch || (multiple ? pitch % multiple != 0 : pitch != needs->pitch))
+        return sm_fail(SEAM_ERROR_INVALID,
+                       "seam_image_over: the pitch is %zu, and this device needs %zu%s%.0zu. Ask "
+                       "seam_image_query before laying out the rows.",
+                       pitch, needs->pitch, multiple ? ", or a larger multiple of " : "", multiple);
+    if (pitch > span->size / height || needs->size > span->size)
+        return sm_fail(
+            SEAM_ERROR_OUT_OF_RANGE,
+            "seam_image_over: the span has %zu bytes, and the image needs %zu whole rows "
+            "of %zu, and at least %zu bytes.",
+            span->size, height, pitch, needs->size);
+    span->size = SM_MAX(needs->size, pitch * height);
+    sm_place place = sm_buffer_place(span->buffer, span->offset);
+    if (place.memory->kernels_only || place.memory->no_offsets)
+        return sm_fail(SEAM_ERROR_UNSUPPORTED,
+                       "seam_image_over: this driver lays no image over imported memory. Use "
+                       "seam_buffer_alloc, or SEAM_MIRROR.");
+    size_t skew = (span->buffer->skew + span->offset) % needs->offset_multiple;
+    if (skew || place.offset % needs->offset_multiple)
+        return sm_fail(SEAM_ERROR_INVALID,
+                       "seam_image_over: the span starts %zu bytes past a multiple of %zu on the "
+                       "device. Start it at one, in a buffer from seam_buffer_alloc.",
+                       skew ? skew : place.offset % needs->offset_multiple, needs->offset_multiple);
+    return SEAM_OK;
+}
+
+seam_status seam_image_over(seam_span span, const seam_image_desc *desc, size_t pitch,
+                            seam_image **out)
+{
+    SM_TRY(clear_result(__func__, out));
+    SM_TRY(sm_span_check(span, __func__));
+    seam_device *device = span.buffer->device;
+    seam_image_needs needs;
+    SM_TRY(query(__func__, device, desc, &needs));
+    SM_TRY(fit(&span, &needs, desc->height, pitch));
+    SM_TRY(create(device, desc, sm_buffer_place(span.buffer, span.offset), pitch, out));
+    (*out)->over = span;
+    (*out)->pitch = pitch;
+    span.buffer->users++;
+    span.buffer->has_alias = true;
+    return SEAM_OK;
+}
+
+// ---- Using and releasing -----------------------------------------------------------------------
+
+seam_status seam_image_release(seam_image *image)
+{
+    if (image && !image->record)
+        return sm_fail_released(__func__, "an image");
+    if (!image || sm_device_inherited(image->record->device))
+        return SEAM_OK;
+    bool checked = image->record->device->inspection.checks;
+    seam_status status = seam_buffer_release(image->record);
+    if (status == SEAM_ERROR_BUSY || status == SEAM_ERROR_NOT_COMMITTED)
+        return status;
+    if (image->over.buffer)
+        sm_buffer_drop(image->over.buffer);
+    image->record = NULL;
+    sm_record_free(checked, image, sizeof *image);
+    return status;
+}
+
+seam_image_desc seam_image_describe(const seam_image *image)
+{
+    return image ? image->desc : (seam_image_desc){0};
+}
+
+static seam_arg image_arg(seam_arg_kind kind, const seam_image *image)
+{
+    seam_arg arg = {.kind = kind, .as.reserved = {0}};
+    arg.as.image.record = seam_all(image ? image->record : NULL);
+    arg.as.image.handle = image;
+    return arg;
+}
+
+seam_arg seam_reads_image(const seam_image *image)
+{
+    return image_arg(SEAM_ARG_READS_IMAGE, image);
+}
+
+seam_arg seam_writes_image(const seam_image *image)
+{
+    return image_arg(SEAM_ARG_WRITES_IMAGE, image);
+}
+
+seam_status sm_work_add_image(sm_work *work, const char *what, const seam_arg *arg)
+{
+    const seam_image *image = arg->as.image.handle;
+    SM_TRY(sm_image_check(image, work->device, what));
+    seam_arg_kind kind = arg->kind == SEAM_ARG_READS_IMAGE ? SEAM_ARG_READS : SEAM_ARG_WRITES;
+    SM_TRY(sm_work_add(work, what, kind, seam_all(image->record)));
+    return image->over.buffer ? sm_work_add(work, what, kind, image->over) : SEAM_OK;
+}
+
+seam_status sm_image_check_kernel_use(const seam_arg *arg, const char *caller, size_t index)
+{
+    const sm_image *image = sm_image_native(arg->as.image.handle);
+    bool writes = arg->kind == SEAM_ARG_WRITES_IMAGE;
+    const char *obstacle = writes ? image->no_writes : image->no_reads;
+    if (obstacle)
+        return sm_fail(SEAM_ERROR_UNSUPPORTED,
+                       "%s, argument %zu: kernels cannot %s this %s image, as %s.", caller, index,
+                       writes ? "write" : "read", seam_format_name(image->desc.format), obstacle);
+    return SEAM_OK;
+}

@@ -1,0 +1,35 @@
+// An image. It is ordered, held and released through a device-only buffer of its own, whose memory
+// is the back end's image.
+#ifndef SM_CORE_IMAGE_H
+#define SM_CORE_IMAGE_H
+
+#include "backends/image.h"
+#include "work/work.h"
+
+struct seam_image {
+    seam_buffer *record;  // NULL once it has been released, when only check mode keeps this
+    seam_image_desc desc; // as the caller gave it: the back end's is never empty
+    seam_span over;       // its buffer is NULL unless the image lies over one
+    size_t pitch;         // of those bytes
+};
+
+static inline sm_image *sm_image_native(const seam_image *image)
+{
+    return (sm_image *)image->record->block->memory;
+}
+
+// Fails, naming `what`, unless the image can be used on `device`. NULL stands for its own.
+seam_status sm_image_check(const seam_image *image, const seam_device *device, const char *what);
+
+static inline bool sm_arg_is_image(const seam_arg *arg)
+{
+    return arg->kind == SEAM_ARG_READS_IMAGE || arg->kind == SEAM_ARG_WRITES_IMAGE;
+}
+
+// Adds the uses of an image argument. An image over a buffer has two.
+seam_status sm_work_add_image(sm_work *work, const char *what, const seam_arg *arg);
+
+// Fails unless a kernel may use an image argument in the way that it says.
+seam_status sm_image_check_kernel_use(const seam_arg *arg, const char *caller, size_t index);
+
+#endif
