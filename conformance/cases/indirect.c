@@ -36,7 +36,7 @@ static void every_api_sees_the_same_grid(void)
              runs_on("cuda") || runs_on("opencl") ? COUNT(grids) : 0);
 }
 
-static void a_count_above_the_device_limit_is_clamped(void)
+static void a_most_above_the_device_limit_is_refused(void)
 {
     uint64_t limit = seam_device_limit(device, SEAM_LIMIT_GROUPS_Z);
     if (limit > 65536)
@@ -44,8 +44,10 @@ static void a_count_above_the_device_limit_is_clamped(void)
     array seen = new_array(4, 0), counts = new_ramp(3, 0, 1);
     counts.at[2] = UINT32_MAX;
     seam_arg arg = seam_writes(seen.all);
-    OK(seam_dispatch_indirect(new_kernel(&conformance_census_kernel), counts.all,
-                              seam_grid3(1, 1, SIZE_MAX), &arg, 1));
+    seam_kernel *census = new_kernel(&conformance_census_kernel);
+    REFUSED(seam_dispatch_indirect(census, counts.all, seam_grid3(1, 1, limit + 1), &arg, 1),
+            SEAM_ERROR_LIMIT, "along z");
+    OK(seam_dispatch_indirect(census, counts.all, seam_grid3(1, 1, limit), &arg, 1));
     OK(seam_finish(device));
     check_grid(seen.at, 8, 2, (uint32_t)limit);
 }
@@ -89,7 +91,7 @@ static void the_count_may_lie_in_what_the_kernel_writes(void)
 
 static const test_case cases[] = {
     CASE(every_api_sees_the_same_grid, ONCE),
-    CASE(a_count_above_the_device_limit_is_clamped, ONCE),
+    CASE(a_most_above_the_device_limit_is_refused, ONCE),
     CASE(a_replay_reads_the_grid_again, ONCE),
     CASE(the_count_may_lie_in_what_the_kernel_writes, ONCE),
 };

@@ -159,7 +159,7 @@ typedef struct sm_launch {
     const sm_operand *operands; // `count` that bind in order, then `reached` that do not
     size_t count;
     size_t reached;     // memory that the kernel follows addresses into; none is empty
-    size_t local_bytes; // for each group: 0, or a multiple of 16
+    size_t local_bytes; // for each group, or 0
     // If its memory is set, the device reads `groups` from the three words there. They are within
     // its limits, and may be 0. The memory is SM_MEMORY_DEVICE, and the core's own.
     sm_place indirect;

@@ -59,13 +59,6 @@ void sm_failure_keep(sm_failure *failure, seam_status status)
     snprintf(failure->message, sizeof failure->message, "%.511s", seam_last_error());
 }
 
-seam_status sm_failure_raise(const sm_failure *failure)
-{
-    if (failure->status != SEAM_OK)
-        sm_error_set("%s", failure->message);
-    return failure->status;
-}
-
 const char *seam_last_error(void)
 {
     return long_message ? long_message : short_message;

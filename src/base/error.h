@@ -31,7 +31,20 @@ typedef struct sm_failure {
 // Keeps `status` and the current message, unless `failure` already holds one.
 void sm_failure_keep(sm_failure *failure, seam_status status);
 
+// The same for a `failure` that has not been initialised. It is cheap for SEAM_OK.
+static inline void sm_failure_start(sm_failure *failure, seam_status status)
+{
+    failure->status = SEAM_OK;
+    if (status != SEAM_OK)
+        sm_failure_keep(failure, status);
+}
+
 // Makes the kept failure current again, if there is one, and returns its status.
-seam_status sm_failure_raise(const sm_failure *failure);
+static inline seam_status sm_failure_raise(const sm_failure *failure)
+{
+    if (failure->status != SEAM_OK)
+        sm_error_set("%s", failure->message);
+    return failure->status;
+}
 
 #endif

@@ -40,4 +40,16 @@ static inline void sm_list_append(sm_link *list, sm_link *link)
     list->previous = link;
 }
 
+// Moves every link of `from` to the end of `to`.
+static inline void sm_list_move_all(sm_link *to, sm_link *from)
+{
+    if (sm_list_empty(from))
+        return;
+    from->next->previous = to->previous;
+    to->previous->next = from->next;
+    from->previous->next = to;
+    to->previous = from->previous;
+    sm_list_init(from);
+}
+
 #endif

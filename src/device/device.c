@@ -1,15 +1,9 @@
-// A device's life, limits, statistics and settings.
+// What a device tells of itself: its limits, statistics and settings.
 #include "device/device.h"
 
-#include "inspect/check/quarantine.h"
-#include "memory/registry.h"
-#include "open.h"
-#include "os/process.h"
-#include "work/kernel.h"
-#include "work/scope.h"
+#include "os/clock.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 seam_status sm_device_refuse(const seam_device *device, const char *caller)
@@ -17,7 +11,7 @@ seam_status sm_device_refuse(const seam_device *device, const char *caller)
     if (!device)
         return sm_fail(SEAM_ERROR_INVALID, "%s: `device` is NULL.", caller);
     if (device->gone)
-        return sm_fail_released(caller, "a device");
+        return device->gone->fail_released(caller, "a device");
     return sm_fail(SEAM_ERROR_FORKED,
                    "%s: the device was opened before fork, and drivers do not survive that. "
                    "Open devices in the child only, or exec.",
@@ -35,85 +29,25 @@ seam_status sm_device_driver(const seam_device *device, const sm_backend *api, c
     return SEAM_OK;
 }
 
-static void destroy(seam_device *device)
-{
-    sm_inspection_forget(device);
-    sm_registry_remove_device(device);
-    sm_foreign_destroy(device);
-    sm_timeline_drain(sm_device_timeline(device));
-    sm_inspection_destroy(device);
-    sm_kernels_tidy(device);
-    sm_pool_free(&device->pool, device->placeholder);
-    sm_pool_trim(&device->pool, 0);
-    sm_engine_destroy(&device->engine);
-    device->driver->api->close(device->driver);
-    sm_mutex_destroy(&device->lock);
-    device->gone = true;
-    sm_record_free(device->inspection.checks, device, sizeof *device);
-}
-
-void sm_device_drop(seam_device *device)
-{
-    if (--device->users == 0)
-        destroy(device);
-}
-
-seam_status sm_device_adopt(sm_driver *driver, seam_device **out)
-{
-    *out = NULL;
-    seam_device *device = calloc(1, sizeof *device);
-    if (!device) {
-        driver->api->close(driver);
-        return sm_fail_memory("a device");
-    }
-    device->driver = driver;
-    device->generation = sm_process_generation();
-    device->users = 1;
-    sm_mutex_init(&device->lock);
-    sm_link *lists[] = {&device->written,        &device->used,        &device->retired_kernels,
-                        &device->foreign_scopes, &device->in_registry, &device->recordings};
-    for (size_t i = 0; i < SM_COUNT(lists); i++)
-        sm_list_init(lists[i]);
-    // Device memory comes in multiples of 16 bytes.
-    driver->facts.max_buffer = sm_round_down(SM_MIN(driver->facts.max_buffer, PTRDIFF_MAX), 16);
-    sm_engine_init(&device->engine, driver);
-    sm_pool_init(&device->pool, sm_device_timeline(device));
-    sm_probe_sharing(&device->engine);
-
-    sm_failure failure = sm_device_timeline(device)->lost;
-    if (failure.status != SEAM_OK) {
-        destroy(device);
-        return sm_failure_raise(&failure);
-    }
-    sm_registry_add_device(device);
-    sm_inspection_open(device);
-    *out = device;
-    return SEAM_OK;
-}
-
-// For the calls that have no status to fail with.
-static bool is_there(const seam_device *device, const char *caller)
+bool sm_device_is_there(const seam_device *device, const char *caller)
 {
     if (device && device->gone)
-        sm_fail_released(caller, "a device");
+        sm_device_refuse(device, caller);
     return device && !device->gone;
 }
 
-void seam_device_close(seam_device *device)
+seam_status sm_device_wait(seam_device *device, sm_wait_event wait, uint64_t deadline)
 {
-    if (!is_there(device, __func__) || sm_device_inherited(device))
-        return;
-    sm_device_lock(device);
-    bool again = device->closed;
-    device->closed = true;
-    sm_device_unlock(device);
-    if (again && device->inspection.checks) {
-        sm_fail_released(__func__, "a device");
-        return;
+    seam_status status = sm_timeline_status(&device->timeline);
+    if (!sm_device_has_reached(device, wait.serial)) {
+        wait.begin_ns = sm_now_ns();
+        wait.is_poll = deadline <= wait.begin_ns;
+        status = sm_timeline_wait(&device->timeline, SM_LANE_WORK, wait.serial, deadline);
+        wait.ns = sm_now_ns() - wait.begin_ns;
+        device->totals[SEAM_STAT_WAIT_NS] += wait.ns;
     }
-    seam_finish(device);
-    sm_inspection_close(device);
-    sm_device_drop(device);
+    SM_OBSERVE(device, waited, &wait);
+    return status;
 }
 
 const char *seam_version(void)
@@ -125,17 +59,17 @@ const char *seam_version(void)
 
 const char *seam_device_name(const seam_device *device)
 {
-    return is_there(device, __func__) ? device->driver->facts.name : "";
+    return sm_device_is_there(device, __func__) ? device->driver->facts.name : "";
 }
 
 const char *seam_device_api(const seam_device *device)
 {
-    return is_there(device, __func__) ? device->driver->api->name : "";
+    return sm_device_is_there(device, __func__) ? device->driver->api->name : "";
 }
 
 uint64_t seam_device_limit(const seam_device *device, seam_limit limit)
 {
-    if (!is_there(device, __func__))
+    if (!sm_device_is_there(device, __func__))
         return 0;
     const sm_facts *facts = &device->driver->facts;
     const uint64_t limits[] = {
@@ -157,7 +91,7 @@ uint64_t seam_device_limit(const seam_device *device, seam_limit limit)
 // Locks a device for a call that only reads it. False if there is nothing to read.
 static bool lock_to_read(const seam_device *device, const char *caller)
 {
-    if (!is_there(device, caller) || sm_device_inherited(device))
+    if (!sm_device_is_there(device, caller) || sm_device_inherited(device))
         return false;
     sm_device_lock((seam_device *)device);
     return true;
@@ -167,23 +101,14 @@ uint64_t seam_device_stat(const seam_device *device, seam_stat stat)
 {
     if (!lock_to_read(device, __func__))
         return 0;
-    const sm_engine *engine = &device->engine;
-    const uint64_t stats[] = {
-        [SEAM_STAT_BYTES_UPLOADED] = engine->bytes_uploaded,
-        [SEAM_STAT_BYTES_DOWNLOADED] = engine->bytes_downloaded,
-        [SEAM_STAT_BYTES_STAGED] = engine->bytes_staged,
-        [SEAM_STAT_BYTES_REALIGNED] = device->bytes_realigned,
-        [SEAM_STAT_DISPATCHES] = device->dispatches,
-        [SEAM_STAT_SUBMISSIONS] = engine->timeline.lanes[SM_LANE_WORK].signalled,
-        [SEAM_STAT_WAIT_NS] = device->wait_ns + engine->grid_wait_ns,
-        [SEAM_STAT_BUFFERS] = device->buffers,
-        [SEAM_STAT_DEVICE_BYTES] = device->pool.device_bytes,
-        [SEAM_STAT_PINNED_BYTES] = device->pool.pinned_bytes,
-        [SEAM_STAT_STAGING_BYTES] = engine->staging.count * SM_STAGING_BLOCK,
-        [SEAM_STAT_POOLED_BYTES] = device->pool.pooled_bytes,
-        [SEAM_STAT_GRID_WAITS] = engine->grid_waits,
-        [SEAM_STAT_CHAINED_LAUNCHES] = engine->chained_launches,
-    };
+    uint64_t stats[SM_STAT_COUNT];
+    memcpy(stats, device->totals, sizeof stats);
+    stats[SEAM_STAT_SUBMISSIONS] = sm_timeline_signalled(&device->timeline, SM_LANE_WORK);
+    stats[SEAM_STAT_BUFFERS] = device->memory.buffer_count;
+    stats[SEAM_STAT_DEVICE_BYTES] = device->pool.device_bytes;
+    stats[SEAM_STAT_PINNED_BYTES] = device->pool.pinned_bytes;
+    stats[SEAM_STAT_STAGING_BYTES] = sm_staging_bytes(&device->engine.staging);
+    stats[SEAM_STAT_POOLED_BYTES] = device->pool.pooled_bytes;
     sm_device_unlock((seam_device *)device);
     return (size_t)stat < SM_COUNT(stats) ? stats[stat] : 0;
 }
@@ -193,7 +118,7 @@ uint64_t seam_device_get(const seam_device *device, seam_setting setting)
     if (!lock_to_read(device, __func__))
         return 0;
     const uint64_t settings[] = {
-        [SEAM_SETTING_COPY_THREADS] = device->engine.crew.threads,
+        [SEAM_SETTING_COPY_THREADS] = device->engine.copy_pool.threads,
         [SEAM_SETTING_POOL_BYTES] = device->pool.limit,
     };
     sm_device_unlock((seam_device *)device);
@@ -207,7 +132,7 @@ seam_status seam_device_set(seam_device *device, seam_setting setting, uint64_t 
     sm_device_lock(device);
     if (setting == SEAM_SETTING_POOL_BYTES) {
         device->pool.limit = (size_t)SM_MIN(value, SIZE_MAX);
-        sm_pool_tidy(&device->pool);
+        sm_pool_collect(&device->pool);
     } else if (setting != SEAM_SETTING_COPY_THREADS) {
         status = sm_fail(SEAM_ERROR_INVALID, "seam_device_set: there is no setting %d.", setting);
     } else if (value < 1 || value > SM_THREAD_POOL_LIMIT) {
@@ -216,7 +141,7 @@ seam_status seam_device_set(seam_device *device, seam_setting setting, uint64_t 
                          "be. Give 1 to %d.",
                          value, SM_THREAD_POOL_LIMIT);
     } else {
-        device->engine.crew.threads = (size_t)value;
+        device->engine.copy_pool.threads = (size_t)value;
     }
     sm_device_unlock(device);
     return status;
@@ -227,7 +152,7 @@ seam_status seam_device_trim(seam_device *device)
     SM_TRY(sm_device_check(device, __func__));
     sm_device_lock(device);
     sm_pool_trim(&device->pool, 0);
-    sm_staging_trim(&device->engine.staging, sm_device_timeline(device));
+    sm_staging_trim(&device->engine.staging);
     sm_device_unlock(device);
     return SEAM_OK;
 }

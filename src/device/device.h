@@ -1,54 +1,89 @@
-// An open device. One lock guards it, its buffers and its kernels. Nobody holds that lock while
-// waiting for the caller's work, so one thread's wait never stops another from queueing.
-#ifndef SM_CORE_DEVICE_H
-#define SM_CORE_DEVICE_H
+// An open device. One lock guards it and all that belongs to it: see queue/lock.h for its rule.
+#ifndef SM_DEVICE_DEVICE_H
+#define SM_DEVICE_DEVICE_H
 
+#include "device/observer.h"
 #include "device/pool.h"
-#include "inspect/attach.h"
 #include "os/process.h"
-#include "transfer/job.h"
+
+// What memory/ keeps for a device.
+typedef struct sm_device_memory {
+    sm_link buffers; // that have their memory
+    size_t buffer_count;
+    // Buffers whose last write, and whose last use, no wait has covered yet. Oldest first.
+    sm_link written, used;
+    sm_link files, files_in_use; // the second are those that unfinished work reads in place
+    sm_link orphans;             // buffers that were released, and may go once nobody claims them
+} sm_device_memory;
+
+// What work/ keeps for a device.
+typedef struct sm_device_work {
+    sm_link kernels;    // that have not been released
+    sm_link recordings; // that are open
+    size_t recordings_alive;
+    sm_link native_scopes;
+    sm_link external_scopes;  // that are not on the timeline yet
+    uint64_t external_count;  // ever begun
+    uint64_t external_serial; // a batch that follows every external scope on the timeline
+    sm_pending releasing;     // buffers whose callback waits for their work
+    size_t releasing_count;
+    sm_link callbacks; // buffers that are gone, but for their callback
+    sm_block *empty;   // what an empty span binds
+} sm_device_work;
+
+#define SM_STAT_COUNT (SEAM_STAT_CHAINED_LAUNCHES + 1)
 
 struct seam_device {
     sm_driver *driver;
     unsigned generation;  // of the process that opened it
-    _Atomic size_t users; // the handle, and each buffer, kernel and scope
-    bool gone;            // it has been destroyed, and check mode keeps the record
-    bool closed;          // the handle is gone, so nobody may be left to wait
-    sm_mutex lock;
+    _Atomic size_t users; // each handle: its own, a buffer's, a kernel's, a scope's and so on
+    void (*destroy)(seam_device *device);
+    sm_gone gone;
+    bool closed; // its own handle is gone, so nobody may be left to wait
 
-    // Buffers whose last write, and whose last use, no wait has covered yet. Oldest first.
-    sm_link written, used;
+    sm_observer *observers;
+    const sm_checker *checker;
+    sm_link in_process;             // among the devices that have observers
+    uint64_t totals[SM_STAT_COUNT]; // of the statistics that only grow
 
-    sm_link retired_kernels;
-    sm_link recordings; // that are open
-    size_t recordings_alive;
-    sm_link foreign_scopes;  // that are not on the timeline yet
-    uint64_t foreign_count;  // ever begun
-    uint64_t foreign_serial; // a batch that follows every foreign scope on the timeline
-    sm_block *placeholder;   // what an empty span binds
-
-    // Guarded by the registry's lock.
-    sm_link in_registry;
-    seam_buffer *by_address;
-
-    uint64_t bytes_realigned, dispatches, wait_ns;
-    _Atomic size_t buffers;
-
-    sm_inspection inspection;
+    sm_timeline timeline;
+    sm_builtins builtins;
     sm_pool pool;
+    sm_device_memory memory;
+    sm_device_work work;
     sm_engine engine;
 };
 
-static inline sm_timeline *sm_device_timeline(seam_device *device)
+static inline void sm_device_lock(seam_device *device)
 {
-    return &device->engine.timeline;
+    sm_lock_enter(&device->timeline.lock);
+}
+
+static inline void sm_device_unlock(seam_device *device)
+{
+    sm_lock_leave(&device->timeline.lock);
 }
 
 // The serial that stands for all the work queued so far.
 static inline uint64_t sm_device_latest(const seam_device *device)
 {
-    return sm_timeline_latest(&device->engine.timeline, SM_LANE_WORK);
+    return sm_timeline_latest(&device->timeline, SM_LANE_WORK);
 }
+
+// Whether a batch of the work lane is known to have finished.
+static inline bool sm_device_has_reached(const seam_device *device, uint64_t serial)
+{
+    return serial <= sm_timeline_reached(&device->timeline, SM_LANE_WORK);
+}
+
+// An encoder that queues on the work lane.
+static inline sm_encoder sm_device_encoder(seam_device *device)
+{
+    return (sm_encoder){&device->timeline, &device->builtins, .lane = SM_LANE_WORK};
+}
+
+// Waits for the batch that `wait` names, counts the time and tells the observers. It may unlock.
+seam_status sm_device_wait(seam_device *device, sm_wait_event wait, uint64_t deadline);
 
 // Whether the device was opened by the parent of this process.
 static inline bool sm_device_inherited(const seam_device *device)
@@ -68,20 +103,18 @@ static inline seam_status sm_device_check(const seam_device *device, const char 
     return status != SEAM_OK ? status : SEAM_ERROR_INVALID; // for the static analyser
 }
 
-static inline void sm_device_lock(seam_device *device)
-{
-    sm_mutex_lock(&device->lock);
-}
+// For the calls that have no status to fail with: whether it is neither NULL nor gone.
+bool sm_device_is_there(const seam_device *device, const char *caller);
 
-static inline void sm_device_unlock(seam_device *device)
-{
-    sm_mutex_unlock(&device->lock);
-}
+// The driver behind a handle. It fails too if that is of another API than `api`.
+seam_status sm_device_driver(const seam_device *device, const sm_backend *api, const char *caller,
+                             sm_driver **out);
 
 // The last user destroys the device. Call it without the lock.
-void sm_device_drop(seam_device *device);
-
-// Sees whether the driver really shares what it imports, and corrects its facts.
-void sm_probe_sharing(sm_engine *engine);
+static inline void sm_device_drop(seam_device *device)
+{
+    if (--device->users == 0)
+        device->destroy(device);
+}
 
 #endif

@@ -2,8 +2,9 @@
 #include <memseam/cuda.h>
 
 #include "backends/cuda/native.h"
-#include "base/error.h"
 #include "open.h"
+#include "work/image.h"
+#include "work/scope.h"
 
 static seam_status no_output(const char *caller)
 {

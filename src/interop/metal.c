@@ -2,8 +2,10 @@
 #include <memseam/metal.h>
 
 #include "backends/metal/adopt.h"
-#include "base/error.h"
 #include "open.h"
+#include "work/external_commands.h"
+#include "work/image.h"
+#include "work/scope.h"
 
 #define fail_null(name) sm_fail(SEAM_ERROR_INVALID, "%s: %s is NULL.", __func__, name)
 
@@ -71,12 +73,12 @@ seam_status seam_metal_encode_begin(seam_device *device, void *command_buffer, s
     SM_TRY(sm_device_driver(device, &sm_metal_backend, __func__, &driver));
     if (!command_buffer)
         return fail_null("the command buffer");
-    return sm_foreign_begin(device, command_buffer, out);
+    return sm_external_begin(device, command_buffer, out);
 }
 
 seam_status seam_metal_encode_end(seam_scope *scope, seam_ticket *out)
 {
-    return sm_foreign_end(scope, out);
+    return sm_external_end(scope, out);
 }
 
 seam_status seam_metal_image_adopt(seam_device *device, void *texture, seam_image **out)

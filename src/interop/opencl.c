@@ -1,7 +1,8 @@
 // The functions of memseam/opencl.h.
 #include "backends/opencl/interop.h"
-#include "base/error.h"
 #include "open.h"
+#include "work/image.h"
+#include "work/scope.h"
 
 seam_status seam_opencl_device_adopt(cl_context context, cl_device_id device,
                                      cl_command_queue queue, seam_device **out)

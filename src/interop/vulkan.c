@@ -1,7 +1,8 @@
 // memseam/vulkan.h: joins the Vulkan back end to the core.
 #include "backends/vulkan/native.h"
-#include "base/error.h"
 #include "open.h"
+#include "work/image.h"
+#include "work/scope.h"
 
 #include <string.h>
 

@@ -1,7 +1,5 @@
-// What a buffer tells of itself, and the plain values that name its bytes.
+// What a buffer tells of itself, and the spans that name its bytes.
 #include "memory/buffer.h"
-
-#include "inspect/check/quarantine.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,14 +27,14 @@ sm_name sm_buffer_name_unlocked(const seam_buffer *buffer)
 
 seam_status sm_buffer_check_alive(const seam_buffer *buffer, const char *what)
 {
-    if (!buffer->gone)
+    if (!buffer->ending.gone)
         return SEAM_OK;
     char name[128];
     if (buffer->label[0])
         snprintf(name, sizeof name, "buffer \"%s\", bytes 0 to %zu", buffer->label, buffer->size);
     else
         snprintf(name, sizeof name, "a buffer of %zu bytes", buffer->size);
-    return sm_fail_released(what, name);
+    return buffer->ending.gone->fail_released(what, name);
 }
 
 seam_status sm_span_check(seam_span span, const char *what)
@@ -57,32 +55,11 @@ void sm_buffer_drop(seam_buffer *buffer)
 {
     if (--buffer->users > 0)
         return;
-    seam_device *device = buffer->device;
     if (buffer->drop_owner)
         buffer->drop_owner(buffer->owner);
     free(buffer->refusal);
-    free(buffer->notebook);
-    sm_record_free(device->inspection.checks, buffer, sizeof *buffer);
-    sm_device_drop(device);
-}
-
-void *seam_buffer_data(seam_buffer *buffer)
-{
-    if (sm_span_check(seam_all(buffer), "seam_buffer_data") != SEAM_OK)
-        return NULL;
-    void *data = NULL;
-    sm_device_lock(buffer->device);
-    if (buffer->plan.mechanism == SM_BY_DEVICE_MEMORY)
-        sm_error_set("%s is on the device alone. Copy it to another buffer with seam_copy.",
-                     sm_buffer_name(buffer).text);
-    else if ((buffer->flags & SEAM_MANUAL) && buffer->origin == SM_ORIGIN_ALLOCATED)
-        sm_error_set("%s was allocated with SEAM_MANUAL, so it has no fixed address. Use "
-                     "seam_host_access.",
-                     sm_buffer_name(buffer).text);
-    else if (sm_buffer_need_host(buffer) == SEAM_OK && !(data = buffer->host))
-        sm_error_set("%s has no fixed host address.", sm_buffer_name(buffer).text);
-    sm_device_unlock(buffer->device);
-    return data;
+    free(buffer->coherence.log);
+    sm_record_free(buffer->ending.gone, buffer, sizeof *buffer);
 }
 
 size_t seam_buffer_size(const seam_buffer *buffer)
@@ -102,12 +79,12 @@ seam_device *seam_buffer_device(const seam_buffer *buffer)
 
 seam_placement seam_buffer_placement(const seam_buffer *buffer)
 {
-    return buffer ? sm_placement_of(buffer->plan.mechanism) : 0;
+    return buffer ? sm_placement_of(buffer->placement.mechanism) : 0;
 }
 
 seam_reason seam_buffer_reason(const seam_buffer *buffer)
 {
-    return buffer ? buffer->plan.reason : 0;
+    return buffer ? buffer->placement.reason : 0;
 }
 
 void seam_buffer_set_label(seam_buffer *buffer, const char *label)
@@ -124,8 +101,6 @@ void seam_buffer_set_label(seam_buffer *buffer, const char *label)
     sm_device_unlock(buffer->device);
 }
 
-// ---- Plain values ------------------------------------------------------------------------------
-
 seam_span seam_all(seam_buffer *buffer)
 {
     return (seam_span){buffer, 0, seam_buffer_size(buffer)};
@@ -136,49 +111,26 @@ seam_span seam_range(seam_buffer *buffer, size_t offset, size_t size)
     return (seam_span){buffer, offset, size};
 }
 
-static seam_arg span_arg(seam_arg_kind kind, seam_span span)
+seam_status seam_span_address(seam_span span, uint64_t *out)
 {
-    seam_arg arg = {.kind = kind, .as.reserved = {0}};
-    arg.as.span = span;
-    return arg;
-}
-
-seam_arg seam_reads(seam_span span)
-{
-    return span_arg(SEAM_ARG_READS, span);
-}
-
-seam_arg seam_writes(seam_span span)
-{
-    return span_arg(SEAM_ARG_WRITES, span);
-}
-
-seam_arg seam_overwrites(seam_span span)
-{
-    return span_arg(SEAM_ARG_OVERWRITES, span);
-}
-
-seam_arg seam_value(const void *data, size_t size)
-{
-    seam_arg arg = {.kind = SEAM_ARG_VALUE, .as.reserved = {0}};
-    arg.as.value.size = size;
-    arg.as.value.data = data;
-    if (data && size <= sizeof arg.as.value.bytes)
-        memcpy(arg.as.value.bytes, data, size);
-    return arg;
-}
-
-seam_grid seam_grid1(size_t n)
-{
-    return (seam_grid){n, 1, 1};
-}
-
-seam_grid seam_grid2(size_t width, size_t height)
-{
-    return (seam_grid){width, height, 1};
-}
-
-seam_grid seam_grid3(size_t width, size_t height, size_t depth)
-{
-    return (seam_grid){width, height, depth};
+    if (!out)
+        return sm_fail(SEAM_ERROR_INVALID, "seam_span_address: `out` is NULL.");
+    *out = 0;
+    SM_TRY(sm_span_check(span, __func__));
+    seam_buffer *buffer = span.buffer;
+    buffer->has_alias = true;
+    if (!buffer->block)
+        return SEAM_OK; // there is no byte to point at
+    sm_driver *driver = buffer->device->driver;
+    seam_binding binding = {0};
+    sm_device_lock(buffer->device);
+    driver->api->memory_binding(driver, sm_buffer_place(buffer, span.offset), &binding);
+    sm_device_unlock(buffer->device);
+    *out = binding.address;
+    if (binding.address == 0)
+        return sm_fail(SEAM_ERROR_UNSUPPORTED,
+                       "%s has no address that kernels on %s (%s) can follow. Bind it as an "
+                       "argument, and store offsets.",
+                       sm_buffer_name_unlocked(buffer).text, driver->facts.name, driver->api->name);
+    return SEAM_OK;
 }

@@ -1,79 +1,129 @@
-// A buffer: its memory, and what is known of the bytes on each side.
-#ifndef SM_CORE_BUFFER_H
-#define SM_CORE_BUFFER_H
+// A buffer: what is fixed when it is made, and a few parts that change, each written by one file.
+#ifndef SM_MEMORY_BUFFER_H
+#define SM_MEMORY_BUFFER_H
 
+#include "base/interval_tree.h"
 #include "base/tracker.h"
 #include "device/device.h"
 #include "memory/placement.h"
 
+// coherence.c: what is known of the bytes on each side.
+typedef struct sm_coherence {
+    sm_ranges host_newer, device_newer; // they never intersect, and only a mirror uses them
+    uint64_t last_write, last_use;      // batches of the work lane
+    uint64_t last_transfer;             // likewise, of any command that no wait need cover
+    uint64_t last_store;                // of an abandoned download that stores to the host's bytes
+    sm_link in_written, in_used;        // the device's lists
+    struct sm_download *download;       // under way
+    struct sm_range_log *_Atomic log;   // ranges on their way to `host_newer`
+    sm_region *region;                  // where writes are tracked
+    const char *untracked;              // why they are not, if SEAM_TRACK asked
+    bool ever_used;
+    bool needs_zero; // the device's memory still holds someone else's bytes
+    bool needs_scan; // the host may have written since the tracker was last asked
+} sm_coherence;
+
+// mapping.c: the host's accesses to memory that needs a map, for reading and for writing.
+typedef struct sm_mapping {
+    enum {
+        SM_UNMAPPED,
+        SM_MAPPING,
+        SM_MAPPED
+    } state[2];
+    unsigned char *data[2];
+    bool unseen_writes; // work has written since the last access began
+} sm_mapping;
+
+// holds.c: who else has a say.
+typedef struct sm_holds {
+    sm_link scopes;       // a hold for each open scope that uses the buffer
+    const void *claimant; // the call that alone may change its coherence and its mapping, or NULL
+} sm_holds;
+
+// registry.c, under the registry's lock: which host bytes it holds.
+typedef struct sm_registration {
+    sm_interval by_address, by_object; // the second for a handle, whose mappings all differ
+    bool is_listed;
+    unsigned readers, writers; // calls that are ordering work on it with its peers
+    _Atomic bool has_peers;    // another buffer has had some of the same bytes
+} sm_registration;
+
+// release.c: the end of its life.
+typedef struct sm_ending {
+    bool released; // by the caller
+    sm_gone gone;
+    sm_link link; // among the orphans, those being released, or the callbacks
+    seam_release_callback callback;
+    void *user;
+    seam_status status;
+} sm_ending;
+
+// What lies behind the host's bytes of a loaded or imported buffer.
+typedef struct sm_backing {
+    sm_pages pages;       // their mapping
+    struct sm_file *file; // NULL if the file could not be kept open, so that `pages` are a copy
+    uint64_t offset;      // of the first byte, in the file
+    sm_link in_file;
+    sm_handle handle;
+    size_t object; // the same for every handle to one object, or 0 if that cannot be told
+} sm_backing;
+
 struct seam_buffer {
-    // Fixed when the buffer is made.
     seam_device *device;
     size_t size;
     seam_flags flags;
     sm_origin origin;
-    sm_plan plan;
-    sm_block *block; // what kernels use; NULL for an empty buffer
+    sm_placement placement;
+    sm_block *block; // what kernels use; NULL for an empty buffer, and at the end
     size_t base;     // of the buffer's first byte in that block's memory
     size_t skew;     // the low bits of the address at which kernels see that byte
-    int dmabuf;      // our descriptor of it, or -1
-
-    _Atomic size_t users; // the handle, and each hold and visitor
-    bool released;        // by the caller
-    char label[64];
-    char *refusal; // the driver's words on an import or a pinning that it refused
+    char *refusal;   // why an import or a pinning did not happen
 
     // The host's side. An allocated mirror has none until somebody asks for the address.
     unsigned char *host;
-    sm_block *host_block;  // of a mirror: its memory, its pinning, or both
-    sm_region *region;     // where writes are tracked
-    const char *untracked; // why they are not, if SEAM_TRACK asked
-
-    // Coherence. The two sets never intersect, and only a mirror uses them.
-    sm_ranges host_newer, device_newer;
-    uint64_t last_write, last_use;        // batches of the work lane
-    uint64_t last_upload;                 // likewise, of an upload or the zero fill
-    sm_link in_written, in_used;          // the device's lists
-    sm_link holds;                        // of open scopes
-    sm_advance advance;                   // of all of `device_newer`
-    struct sm_notebook *_Atomic notebook; // ranges on their way to `host_newer`
-    bool ever_used;
-    bool needs_zero; // the device's memory still holds someone else's bytes
-    bool needs_scan; // the host may have written since the tracker was last asked
-
-    // The host's open accesses to bracketed memory, and whether work has written since the last.
-    unsigned char *read_view, *write_view;
-    bool unseen_writes;
+    sm_block *host_block; // of a mirror: its memory, its pinning, or both
+    sm_backing from;
 
     // What keeps imported memory valid. It is dropped with the record, without the lock.
     void *owner;
     void (*drop_owner)(void *owner);
 
-    seam_release_callback on_release;
-    void *release_user;
-    seam_status release_status;
-
-    // Used only while the device is inspected.
-    sm_link in_inspection;
-    uint64_t id;
-    unsigned char *shadow; // see check.h
-    sm_ledger *ledger;
+    _Atomic size_t users; // of the record
+    sm_link in_device;
+    char label[64];
     _Atomic bool has_alias; // kernels may reach its memory by an address or through an image
     _Atomic bool kept;      // until exit, on purpose
-    _Atomic bool gone;      // in check mode: released, so the device may be gone too
 
-    // Guarded by the registry's lock.
-    bool registered;
-    seam_buffer *lower, *higher;
-    _Atomic bool has_peers; // another device has had a buffer on these bytes
+    sm_coherence coherence;
+    sm_mapping mapping;
+    sm_holds holds;
+    sm_registration registration;
+    sm_ending ending;
+
+    // Those of check mode and of the report.
+    uint64_t id;
+    unsigned char *shadow;
+    struct sm_buffer_costs *costs;
 };
 
-// One span of a piece of work.
+// One span of a piece of work. The uses of one buffer stand next to each other.
 typedef struct sm_use {
     seam_buffer *buffer;
     sm_range range;
     bool reads, writes;
+    bool is_ordered; // with the buffer's peers, while the work is being queued
+    bool is_prepared;
+    size_t realigned; // bytes that the work copies to or from scratch memory for it
 } sm_use;
+
+// The first use before `end` that is of another buffer than `use`.
+static inline sm_use *sm_uses_next_buffer(sm_use *use, const sm_use *end)
+{
+    const seam_buffer *buffer = use->buffer;
+    while (++use < end && use->buffer == buffer)
+        continue;
+    return use;
+}
 
 static inline sm_range sm_buffer_whole(const seam_buffer *buffer)
 {
@@ -82,7 +132,7 @@ static inline sm_range sm_buffer_whole(const seam_buffer *buffer)
 
 static inline bool sm_buffer_is_mirror(const seam_buffer *buffer)
 {
-    return buffer->plan.mechanism == SM_BY_MIRROR && buffer->block;
+    return buffer->placement.mechanism == SM_BY_MIRROR && buffer->block;
 }
 
 static inline bool sm_buffer_is_image(const seam_buffer *buffer)
@@ -90,10 +140,28 @@ static inline bool sm_buffer_is_image(const seam_buffer *buffer)
     return buffer->block && buffer->block->memory && buffer->block->memory->is_image;
 }
 
+// The memory by which the device reaches a mirror's host bytes, or NULL.
+static inline sm_memory *sm_buffer_pinned(const seam_buffer *buffer)
+{
+    // Check mode poisons host bytes as soon as their work is queued, before DMA would read them.
+    return buffer->host_block && !buffer->shadow ? buffer->host_block->memory : NULL;
+}
+
+// Whether queued work reads the host's own pages.
+static inline bool sm_buffer_is_read_in_place(const seam_buffer *buffer)
+{
+    return !sm_buffer_is_mirror(buffer) || sm_buffer_pinned(buffer);
+}
+
+static inline bool sm_buffer_is_held(const seam_buffer *buffer)
+{
+    return !sm_list_empty(&buffer->holds.scopes);
+}
+
 // Whether waits have covered all its work, and no scope holds it.
 static inline bool sm_buffer_is_idle(const seam_buffer *buffer)
 {
-    return sm_list_empty(&buffer->in_used) && sm_list_empty(&buffer->holds);
+    return sm_list_empty(&buffer->coherence.in_used) && !sm_buffer_is_held(buffer);
 }
 
 static inline sm_place sm_buffer_place(const seam_buffer *buffer, size_t offset)
@@ -116,17 +184,7 @@ seam_status sm_buffer_check_alive(const seam_buffer *buffer, const char *what);
 // Fails, naming `what`, unless the span lies inside a buffer of this process.
 seam_status sm_span_check(seam_span span, const char *what);
 
-// Gives an allocated mirror its host side, if it has none yet. Call it with the lock.
-seam_status sm_buffer_need_host(seam_buffer *buffer);
-
-// Gives the buffer's memory back, to be reused or freed once its work has finished. The caller's
-// memory is let go of at once, so its work must have finished. Call it with the lock.
-void sm_buffer_dispose(seam_buffer *buffer);
-
-// The last user frees the record and lets go of the device. Call it without the lock.
+// The last user frees the record. Call it without the lock.
 void sm_buffer_drop(seam_buffer *buffer);
-
-// The error for SEAM_IN_PLACE on a buffer that ended up with a mirror's plan.
-seam_status sm_fail_not_shared(const seam_buffer *buffer);
 
 #endif

@@ -1,39 +1,75 @@
 // The coherence rules: what moves when work is queued, when a wait covers it, and when the host
-// asks. All of these need the device's lock, and none lets go of it.
-#ifndef SM_CORE_COHERENCE_H
-#define SM_CORE_COHERENCE_H
+// asks. All of these need the device's lock. Those that can fail need a claim on the buffer too,
+// and may unlock, unless they say otherwise.
+#ifndef SM_MEMORY_COHERENCE_H
+#define SM_MEMORY_COHERENCE_H
 
 #include "memory/buffer.h"
+
+void sm_coherence_init(seam_buffer *buffer);
+
+// The buffer has been given device memory that holds someone else's bytes.
+void sm_coherence_needs_zero(seam_buffer *buffer);
 
 // The host's side of a mirror has just come to exist, holding zeros or the caller's bytes.
 seam_status sm_coherence_begin(seam_buffer *buffer);
 
-// Work is queued in three steps. `prepare` brings the device up to date. Then either `commit`
-// records the work, which cannot fail, or `abandon` leaves the buffers as if it had not been asked.
+// Undoes `begin`, even if that has failed. It needs a claim.
+void sm_coherence_drop_host(seam_buffer *buffer);
+
+// The buffer's memory is about to be given back. It needs a claim.
+void sm_coherence_end(seam_buffer *buffer);
+
+// The last batch that touches the buffer's memory.
+uint64_t sm_coherence_last_batch(const seam_buffer *buffer);
+
+// ---- Work is queued ----------------------------------------------------------------------------
+
+// Each of these takes the uses of one buffer.
+
+// Makes the checks, which have no effect, and says whether there is anything for `prepare` to do.
+// Nobody else has claimed the buffer. It never unlocks.
+seam_status sm_coherence_inquire(const sm_use *uses, size_t count, bool *needs_preparing);
+
+// Brings the device up to date.
 seam_status sm_coherence_prepare(const sm_use *uses, size_t count);
+
+// Records work that has been queued. It unlocks only in check mode, and needs a claim only then.
 void sm_coherence_commit(const sm_use *uses, size_t count);
-void sm_coherence_abandon(const sm_use *uses, size_t count);
+
+// The work has failed after its first effect, and the buffer is to be as if it had not been asked.
+// It needs a claim.
+void sm_coherence_abandon(seam_buffer *buffer);
+
+// Notes that the work lane's latest batch touches the buffer's memory, though not as work.
+void sm_coherence_record_command(seam_buffer *buffer);
 
 // Notes that the work lane's latest batch uses the buffer, so that a wait will cover it.
-void sm_coherence_stamp(seam_buffer *buffer, bool writes);
+void sm_coherence_record_use(seam_buffer *buffer, bool writes);
 
-// A wait is about to cover the open batch: small results are queued for download behind it.
-void sm_coherence_anticipate(seam_device *device);
+// ---- Work has finished -------------------------------------------------------------------------
 
-// A wait has covered the buffer's last write: its results come home.
-seam_status sm_coherence_cover_write(seam_buffer *buffer);
+// The bytes that a wait for the buffer's last write has yet to start downloading.
+size_t sm_coherence_bytes_due(const seam_buffer *buffer);
 
-// A wait has covered its last use too: the host may write it from here on.
-seam_status sm_coherence_cover_use(seam_buffer *buffer);
+// Starts that download, so that it runs beside others. If `behind_work`, it is queued right behind
+// the work that writes it, and one wait covers both. It needs a claim.
+void sm_coherence_start_download(seam_buffer *buffer, bool behind_work);
+
+// A wait has covered the buffer's last write, so its results come home.
+seam_status sm_coherence_finish_write(seam_buffer *buffer, uint64_t deadline);
+
+// A wait has covered its last use too, so the host may write it from here on.
+seam_status sm_coherence_finish_use(seam_buffer *buffer, uint64_t deadline);
+
+// Brings home whatever the flags have left on the device. All its work has finished.
+seam_status sm_coherence_bring_all(seam_buffer *buffer, uint64_t deadline);
 
 // The host asks for `range`, and the work that conflicts with `access` has finished.
 seam_status sm_coherence_access(seam_buffer *buffer, sm_range range, seam_access access,
                                 unsigned char **data);
 
-// Forgets that the device is newer anywhere.
+// Forgets that the device is newer anywhere. It needs a claim.
 void sm_coherence_discard(seam_buffer *buffer);
-
-// Brings home whatever the flags have left on the device. All work has finished.
-seam_status sm_coherence_bring_all(seam_buffer *buffer);
 
 #endif

@@ -1,15 +1,18 @@
-// Making buffers: carrying out a placement, and falling back to a mirror where the driver refuses.
+// Carries out a placement, and falls back to a mirror where the driver refuses.
 #include "memory/create.h"
-#include "memory/host_alloc.h"
 
 #include "memory/coherence.h"
+#include "memory/dispose.h"
+#include "memory/explain.h"
+#include "memory/holds.h"
+#include "memory/host_alloc.h"
 #include "memory/mapping.h"
 #include "memory/registry.h"
-#include "open.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+
+// Asking the system about a smaller mapping would cost more than a copy of it.
+#define WORTH_ASKING (64 * SM_KIB)
 
 #define PLACEMENT_FLAGS (SEAM_DEVICE_ONLY | SEAM_IN_PLACE | SEAM_MIRROR)
 #define KNOWN_FLAGS \
@@ -52,9 +55,11 @@ seam_status sm_buffer_check_request(const char *caller, const seam_device *devic
     return SEAM_OK;
 }
 
+// From here on the lock is held, and the new buffer is claimed, since peers can find it early.
+
 static seam_status new_buffer(seam_device *device, const sm_source *source, seam_buffer **out)
 {
-    seam_buffer *buffer = malloc(sizeof *buffer);
+    seam_buffer *buffer = *out = malloc(sizeof *buffer);
     if (!buffer)
         return sm_fail_memory("a buffer's records");
     *buffer = (seam_buffer){
@@ -62,100 +67,112 @@ static seam_status new_buffer(seam_device *device, const sm_source *source, seam
         .size = source->size,
         .flags = source->flags,
         .origin = source->origin,
-        .dmabuf = source->origin == SM_ORIGIN_DMABUF ? source->dmabuf : -1,
-        .users = 1,
         .host = source->data,
+        .from = source->from,
+        .users = 1,
     };
-    sm_list_init(&buffer->in_written);
-    sm_list_init(&buffer->in_used);
-    sm_list_init(&buffer->holds);
-    sm_list_init(&buffer->in_inspection);
-    device->users++;
-    device->buffers++;
-    *out = buffer;
+    sm_list_init(&buffer->in_device);
+    sm_list_init(&buffer->from.in_file);
+    sm_list_init(&buffer->holds.scopes);
+    sm_list_init(&buffer->ending.link);
+    sm_coherence_init(buffer);
+    sm_buffer_claim(buffer, buffer);
     return SEAM_OK;
 }
 
-static void keep_refusal(seam_buffer *buffer)
+static void keep_refusal(seam_buffer *buffer, const char *why)
 {
     if (!buffer->refusal)
-        buffer->refusal = strdup(seam_last_error());
+        buffer->refusal = strdup(why);
+}
+
+static void zero(seam_device *device, unsigned char *data, size_t size)
+{
+    sm_device_unlock(device);
+    memset(data, 0, size);
+    sm_device_lock(device);
+}
+
+// Gives a new borrowed block the driver's memory for `size` bytes at `data`.
+static seam_status import(const seam_buffer *buffer, sm_memory_kind kind, void *data, size_t size,
+                          sm_block *block)
+{
+    sm_driver *driver = buffer->device->driver;
+    bool read_only = sm_flags_read_only(buffer->flags);
+    sm_memory *memory;
+    sm_device_unlock(buffer->device);
+    seam_status status =
+        buffer->placement.mechanism == SM_BY_HANDLE
+            ? driver->api->memory_import_handle(driver, &buffer->from.handle, data, size, read_only,
+                                                &memory)
+            : driver->api->memory_import(driver, kind, data, size, read_only, &memory);
+    sm_device_lock(buffer->device);
+    block->memory = status == SEAM_OK ? memory : NULL;
+    return status;
 }
 
 // ---- Shared ------------------------------------------------------------------------------------
 
 static seam_status share_allocated(seam_buffer *buffer)
 {
-    bool imported = buffer->plan.mechanism == SM_BY_IMPORT;
+    bool imported = buffer->placement.mechanism == SM_BY_IMPORT;
     SM_TRY(sm_pool_take(&buffer->device->pool, imported ? SM_BLOCK_IMPORTED : SM_BLOCK_SHARED,
                         buffer->size, &buffer->block));
     buffer->host = buffer->block->host;
     unsigned char *data;
-    SM_TRY(sm_view_open(buffer, SEAM_ACCESS_WRITE, &data));
+    SM_TRY(sm_mapping_open(buffer, SEAM_ACCESS_WRITE, SEAM_FOREVER, &data));
     if (!buffer->block->zeroed)
-        memset(data, 0, buffer->size);
+        zero(buffer->device, data, buffer->size);
     return SEAM_OK;
 }
 
-static seam_status share_foreign(seam_buffer *buffer)
+static seam_status share_borrowed(seam_buffer *buffer)
 {
-    sm_driver *driver = buffer->device->driver;
-    const sm_sharing *sharing = &driver->facts.sharing;
-    bool read_only = sm_flags_read_only(buffer->flags);
-    SM_TRY(sm_pool_new_foreign(&buffer->block));
-    sm_memory *memory;
-    if (buffer->plan.mechanism == SM_BY_DMABUF) {
-        SM_TRY(driver->api->memory_import_handle(
-            driver,
-            &(sm_handle){
-                SM_HANDLE_DMABUF, {buffer->dmabuf}, (uint64_t)lseek(buffer->dmabuf, 0, SEEK_END)},
-            buffer->host, buffer->size, read_only, &memory));
-    } else {
+    const sm_sharing *sharing = &buffer->device->driver->facts.sharing;
+    size_t size = buffer->size;
+    if (buffer->placement.mechanism != SM_BY_HANDLE) {
         bool by_pages = sharing->import == SM_IMPORT_PAGES;
         buffer->base = by_pages ? (uintptr_t)buffer->host % sharing->granule : 0;
-        size_t size = sm_round_up(buffer->base + buffer->size,
-                                  by_pages ? sharing->granule : sharing->size_multiple);
-        SM_TRY(driver->api->memory_import(driver, SM_MEMORY_SHARED, buffer->host - buffer->base,
-                                          size, read_only, &memory));
+        size =
+            sm_round_up(buffer->base + size, by_pages ? sharing->granule : sharing->size_multiple);
     }
-    buffer->block->memory = memory;
-    unsigned char *data;
-    return sm_view_open(
-        buffer, buffer->origin == SM_ORIGIN_LOADED ? SEAM_ACCESS_READ : SEAM_ACCESS_WRITE, &data);
+    SM_TRY(sm_block_create(SM_BLOCK_BORROWED, &buffer->block));
+    SM_TRY(import(buffer, SM_MEMORY_SHARED, buffer->host - buffer->base, size, buffer->block));
+    seam_access access = buffer->origin == SM_ORIGIN_LOADED ? SEAM_ACCESS_READ : SEAM_ACCESS_WRITE;
+    return sm_mapping_open(buffer, access, SEAM_FOREVER, NULL);
 }
 
-// Any refusal leaves a mirror's plan, and the driver's words.
+// Any refusal leaves a mirror's placement, and the driver's words.
 static void try_to_share(seam_buffer *buffer)
 {
     bool allocated = buffer->origin == SM_ORIGIN_ALLOCATED;
-    if ((allocated ? share_allocated(buffer) : share_foreign(buffer)) == SEAM_OK) {
+    if ((allocated ? share_allocated(buffer) : share_borrowed(buffer)) == SEAM_OK) {
         buffer->skew = (uintptr_t)buffer->host;
         return;
     }
-    keep_refusal(buffer);
+    keep_refusal(buffer, seam_last_error());
     sm_pool_free(&buffer->device->pool, buffer->block);
     buffer->block = NULL;
     buffer->base = 0;
     if (allocated)
         buffer->host = NULL;
-    buffer->plan = (sm_plan){SM_BY_MIRROR, SEAM_REASON_IMPORT_REFUSED};
+    buffer->placement = (sm_placement){SM_BY_MIRROR, SEAM_REASON_IMPORT_REFUSED};
 }
 
 // ---- Mirrored ----------------------------------------------------------------------------------
 
-static seam_status pin(seam_buffer *buffer)
+static seam_status pin(seam_buffer *buffer, bool is_private_file)
 {
-    sm_driver *driver = buffer->device->driver;
-    if (!driver->facts.pins ||
-        !sm_is_aligned((uintptr_t)buffer->host, driver->facts.copy_alignment))
+    const sm_facts *facts = &buffer->device->driver->facts;
+    if (!facts->pins || !sm_is_aligned((uintptr_t)buffer->host, facts->copy_alignment))
         return SEAM_OK;
-    SM_TRY(sm_pool_new_foreign(&buffer->host_block));
-    sm_memory *memory;
-    if (driver->api->memory_import(driver, SM_MEMORY_PINNED, buffer->host, buffer->size,
-                                   sm_flags_read_only(buffer->flags), &memory) == SEAM_OK)
-        buffer->host_block->memory = memory;
-    else
-        keep_refusal(buffer);
+    if (is_private_file) {
+        keep_refusal(buffer, "locking a private mapping of a file would copy its pages.");
+        return SEAM_OK;
+    }
+    SM_TRY(sm_block_create(SM_BLOCK_BORROWED, &buffer->host_block));
+    if (import(buffer, SM_MEMORY_PINNED, buffer->host, buffer->size, buffer->host_block) != SEAM_OK)
+        keep_refusal(buffer, seam_last_error());
     return SEAM_OK;
 }
 
@@ -167,7 +184,7 @@ seam_status sm_buffer_need_host(seam_buffer *buffer)
     sm_block *block;
     SM_TRY(sm_pool_take(pool, SM_BLOCK_HOST, buffer->size, &block));
     if (!block->zeroed)
-        memset(block->host, 0, buffer->size);
+        zero(buffer->device, block->host, buffer->size);
     buffer->host_block = block;
     buffer->host = block->host;
     seam_status status = sm_coherence_begin(buffer);
@@ -175,25 +192,52 @@ seam_status sm_buffer_need_host(seam_buffer *buffer)
         sm_registry_add(buffer);
         return SEAM_OK;
     }
-    sm_tracker_unwatch(buffer->region);
-    sm_pool_give(pool, block, 0);
-    free(buffer->shadow);
-    buffer->shadow = NULL;
-    buffer->region = NULL;
+    sm_coherence_drop_host(buffer);
+    sm_pool_give(pool, block, sm_coherence_last_batch(buffer));
     buffer->host_block = NULL;
     buffer->host = NULL;
     return status;
 }
 
+// A buffer is registered only once its host side is complete.
+static seam_status ensure_host(seam_buffer *buffer)
+{
+    if (buffer->registration.is_listed)
+        return SEAM_OK;
+    sm_buffer_wait_and_claim(buffer);
+    seam_status status = sm_buffer_need_host(buffer);
+    sm_buffer_unclaim(buffer);
+    return status;
+}
+
+void *seam_buffer_data(seam_buffer *buffer)
+{
+    if (sm_span_check(seam_all(buffer), "seam_buffer_data") != SEAM_OK)
+        return NULL;
+    void *data = NULL;
+    sm_device_lock(buffer->device);
+    if (buffer->placement.mechanism == SM_BY_DEVICE_MEMORY)
+        sm_error_set("%s is on the device alone. Copy it to another buffer with seam_copy.",
+                     sm_buffer_name(buffer).text);
+    else if ((buffer->flags & SEAM_MANUAL) && buffer->origin == SM_ORIGIN_ALLOCATED)
+        sm_error_set("%s was allocated with SEAM_MANUAL, so it has no fixed address. Use "
+                     "seam_host_access.",
+                     sm_buffer_name(buffer).text);
+    else if (ensure_host(buffer) == SEAM_OK && !(data = buffer->host))
+        sm_error_set("%s has no fixed host address.", sm_buffer_name(buffer).text);
+    sm_device_unlock(buffer->device);
+    return data;
+}
+
 // ---- Either ------------------------------------------------------------------------------------
 
-static seam_status place(seam_buffer *buffer)
+static seam_status place(seam_buffer *buffer, bool is_private_file)
 {
     seam_device *device = buffer->device;
-    const sm_driver *driver = device->driver;
-    SM_TRY(sm_failure_raise(&sm_device_timeline(device)->lost));
-    SM_TRY(sm_registry_check_free(device, buffer->host, buffer->host ? buffer->size : 0));
-    size_t multiple = driver->facts.sharing.size_multiple;
+    const sm_facts *facts = &device->driver->facts;
+    SM_TRY(sm_timeline_status(&device->timeline));
+    SM_TRY(sm_registry_check_free(device, buffer->host, buffer->size));
+    size_t multiple = facts->sharing.size_multiple;
     sm_request request = {
         .origin = buffer->origin,
         .address = (uintptr_t)buffer->host,
@@ -201,16 +245,18 @@ static seam_status place(seam_buffer *buffer)
         .flags = buffer->flags,
         .has_room = buffer->origin == SM_ORIGIN_WRAPPED && !sm_is_aligned(buffer->size, multiple) &&
                     sm_host_alloc_has_room(buffer->host, buffer->size, multiple),
-        .page_in_use = buffer->host && driver->facts.sharing.exclusive_pages &&
+        .page_in_use = buffer->host && facts->sharing.exclusive_pages &&
                        sm_registry_page_in_use(device, buffer->host, buffer->size),
-        .imports_dmabufs = driver->facts.handle_kinds & 1 << SM_HANDLE_DMABUF,
-        .checked = device->inspection.checks,
+        .imports_handle = facts->handle_kinds & 1u << buffer->from.handle.kind,
+        .is_private_file = is_private_file,
+        .checked = device->checker,
     };
-    buffer->plan = sm_plan_placement(&driver->facts, &request);
+    buffer->placement = sm_choose_placement(facts, &request);
     if (buffer->size == 0)
         return SEAM_OK;
+    sm_registry_add(buffer);
 
-    if (sm_placement_of(buffer->plan.mechanism) == SEAM_PLACED_SHARED)
+    if (sm_placement_of(buffer->placement.mechanism) == SEAM_PLACED_SHARED)
         try_to_share(buffer);
     if (buffer->block)
         return SEAM_OK;
@@ -218,61 +264,55 @@ static seam_status place(seam_buffer *buffer)
         return sm_fail_not_shared(buffer);
 
     SM_TRY(sm_pool_take(&device->pool, SM_BLOCK_DEVICE, buffer->size, &buffer->block));
-    buffer->needs_zero = buffer->origin == SM_ORIGIN_ALLOCATED;
-    if (!buffer->host)
+    if (!buffer->host) {
+        sm_coherence_needs_zero(buffer);
         return SEAM_OK;
+    }
     if (buffer->flags & SEAM_PIN)
-        SM_TRY(pin(buffer));
+        SM_TRY(pin(buffer, is_private_file));
     return sm_coherence_begin(buffer);
-}
-
-// A mapping goes with the block that the driver knows it by, so that it outlives the work on it.
-static seam_status take_over(seam_buffer *buffer, sm_pages *pages)
-{
-    if (!pages->data)
-        return SEAM_OK;
-    sm_block **owner = sm_buffer_is_mirror(buffer) ? &buffer->host_block : &buffer->block;
-    if (!*owner)
-        SM_TRY(sm_pool_new_foreign(owner));
-    (*owner)->pages = *pages;
-    *pages = (sm_pages){0};
-    return SEAM_OK;
 }
 
 // Ends the making of a buffer, and the hold of the device's lock.
 static seam_status publish(seam_buffer *buffer, seam_status status, seam_buffer **out)
 {
+    seam_device *device = buffer->device;
     sm_failure failure = {0};
     sm_failure_keep(&failure, status);
-    if (status != SEAM_OK)
-        sm_buffer_dispose(buffer);
-    else if (buffer->host && buffer->size > 0)
+    if (status == SEAM_OK) {
         sm_registry_add(buffer);
-    if (status == SEAM_OK && buffer->device->inspection.is_on)
-        sm_inspection_add(buffer);
-    sm_device_unlock(buffer->device);
+        sm_list_append(&device->memory.buffers, &buffer->in_device);
+        device->memory.buffer_count++;
+        device->users++;
+        SM_OBSERVE(device, buffer_created, buffer);
+        *out = buffer;
+    } else {
+        sm_buffer_dispose(buffer);
+    }
+    sm_buffer_unclaim(buffer);
+    sm_device_unlock(device);
     if (status != SEAM_OK)
         sm_buffer_drop(buffer);
-    else
-        *out = buffer;
     return sm_failure_raise(&failure);
+}
+
+static bool locking_would_copy(const sm_facts *facts, const sm_source *source)
+{
+    bool locks = facts->sharing.unified || (source->flags & (SEAM_IN_PLACE | SEAM_PIN));
+    return source->origin == SM_ORIGIN_WRAPPED && source->size >= WORTH_ASKING && locks &&
+           facts->sharing.locks_pages && sm_pages_are_private_file(source->data, source->size);
 }
 
 seam_status sm_buffer_create(seam_device *device, sm_source source, seam_buffer **out)
 {
+    bool is_private_file = locking_would_copy(&device->driver->facts, &source);
     seam_buffer *buffer;
-    seam_status status = new_buffer(device, &source, &buffer);
-    if (status == SEAM_OK) {
-        sm_device_lock(device);
-        status = place(buffer);
-        if (status == SEAM_OK)
-            status = take_over(buffer, &source.pages);
-        status = publish(buffer, status, out);
-    } else if (source.origin == SM_ORIGIN_DMABUF) {
-        close(source.dmabuf);
-    }
-    sm_pages_free(&source.pages);
-    return status;
+    sm_device_lock(device);
+    if (new_buffer(device, &source, &buffer) == SEAM_OK)
+        return publish(buffer, place(buffer, is_private_file), out);
+    sm_backing_free(device, source.origin, &source.from);
+    sm_device_unlock(device);
+    return SEAM_ERROR_NO_MEMORY;
 }
 
 seam_status seam_buffer_alloc(seam_device *device, size_t size, seam_flags flags, seam_buffer **out)
@@ -300,16 +340,21 @@ seam_status seam_buffer_wrap(seam_device *device, void *data, size_t size, seam_
     return sm_buffer_create(device, source, out);
 }
 
+// ---- Adopted -----------------------------------------------------------------------------------
+
 static seam_status adopt_memory(seam_buffer *buffer, sm_memory_adopter adopt, const void *native)
 {
     sm_driver *driver = buffer->device->driver;
     sm_memory *memory;
-    SM_TRY(sm_pool_new_foreign(&buffer->block));
-    SM_TRY(adopt(driver, native, &memory));
+    SM_TRY(sm_block_create(SM_BLOCK_BORROWED, &buffer->block));
+    sm_device_unlock(buffer->device);
+    seam_status status = adopt(driver, native, &memory);
+    sm_device_lock(buffer->device);
+    SM_TRY(status);
     buffer->block->memory = memory;
     buffer->size = memory->size;
     buffer->has_alias = true;
-    buffer->plan = (sm_plan){SM_BY_DEVICE_MEMORY, SEAM_REASON_ADOPTED};
+    buffer->placement = (sm_placement){SM_BY_DEVICE_MEMORY, SEAM_REASON_ADOPTED};
     seam_binding binding = {0};
     if (!memory->is_image)
         driver->api->memory_binding(driver, (sm_place){memory, 0}, &binding);
@@ -320,15 +365,14 @@ static seam_status adopt_memory(seam_buffer *buffer, sm_memory_adopter adopt, co
     if (!memory->host && !(buffer->flags & SEAM_MANUAL))
         return sm_fail(SEAM_ERROR_INVALID, "this native buffer has no fixed host address. Adopt "
                                            "it with SEAM_MANUAL, and use seam_host_access.");
-    SM_TRY(sm_registry_check_free(buffer->device, memory->host, memory->host ? memory->size : 0));
+    SM_TRY(sm_registry_check_free(buffer->device, memory->host, memory->size));
     buffer->host = memory->host;
-    if (memory->kind == SM_MEMORY_MANAGED) {
-        buffer->plan.mechanism = SM_BY_MIRROR;
+    bool managed = memory->kind == SM_MEMORY_MANAGED;
+    buffer->placement.mechanism = managed ? SM_BY_MIRROR : SM_BY_DRIVER_MEMORY;
+    sm_registry_add(buffer);
+    if (managed)
         return sm_coherence_begin(buffer);
-    }
-    buffer->plan.mechanism = SM_BY_DRIVER_MEMORY;
-    unsigned char *data;
-    return buffer->host ? sm_view_open(buffer, SEAM_ACCESS_WRITE, &data) : SEAM_OK;
+    return buffer->host ? sm_mapping_open(buffer, SEAM_ACCESS_WRITE, SEAM_FOREVER, NULL) : SEAM_OK;
 }
 
 seam_status sm_buffer_adopt(seam_device *device, sm_memory_adopter adopt, const void *native,
@@ -339,4 +383,10 @@ seam_status sm_buffer_adopt(seam_device *device, sm_memory_adopter adopt, const 
     SM_TRY(new_buffer(device, &(sm_source){.origin = SM_ORIGIN_ADOPTED, .flags = flags}, &buffer));
     sm_device_lock(device);
     return publish(buffer, adopt_memory(buffer, adopt, native), out);
+}
+
+void sm_buffer_own_image(seam_buffer *buffer, size_t bytes)
+{
+    buffer->origin = SM_ORIGIN_ALLOCATED;
+    sm_pool_count_image(&buffer->device->pool, buffer->block, bytes);
 }

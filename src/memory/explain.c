@@ -1,5 +1,5 @@
-// Placements in words: how, why, and what would make it shared.
-#include "memory/buffer.h"
+// How a buffer is placed, why, and what would make it shared.
+#include "memory/explain.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -34,7 +34,7 @@ static void add_why_not_shared(text *out, const seam_buffer *buffer)
     const sm_facts *facts = &buffer->device->driver->facts;
     const sm_sharing *sharing = &facts->sharing;
     const char *allocate = "Allocate it with seam_host_alloc or seam::allocator.";
-    switch (buffer->plan.reason) {
+    switch (buffer->placement.reason) {
     case SEAM_REASON_REQUESTED:
         add(out, "SEAM_MIRROR asked for that. Without the flag it is shared where it can be.");
         break;
@@ -51,13 +51,20 @@ static void add_why_not_shared(text *out, const seam_buffer *buffer)
         break;
     case SEAM_REASON_NO_IMPORT:
         add(out, "the driver of %s cannot use %s in place.", facts->name,
-            buffer->origin == SM_ORIGIN_DMABUF ? "a dma-buf" : "the caller's memory");
+            buffer->origin == SM_ORIGIN_HANDLE ? "a dma-buf" : "the caller's memory");
         if (sharing->import == SM_IMPORT_NONE)
             add_remedy_without_import(out, sharing);
         else
             add(out, " Memory from seam_host_alloc can be shared.");
         break;
     case SEAM_REASON_DRIVER_COPIES:
+        if (!sharing->copies) {
+            add(out,
+                "it is a private mapping of a file, and the driver of %s would copy its pages "
+                "to lock them. Load the file with seam_buffer_load.",
+                facts->name);
+            break;
+        }
         add(out, "the driver of %s accepts host memory, but a probe saw it work on a copy.",
             facts->name);
         add_remedy_without_import(out, sharing);
@@ -112,14 +119,14 @@ static void add_what_moves(text *out, const seam_buffer *buffer)
     } else if (!buffer->host) {
         add(out, " Nothing moves until its address is asked for.");
         return;
-    } else if (buffer->region) {
-        size_t resting = sm_tracker_resting(buffer->region);
+    } else if (buffer->coherence.region) {
+        size_t resting = sm_tracker_resting(buffer->coherence.region);
         add(out, " Writes are tracked, so only written pages are uploaded");
         if (resting > 0)
             add(out, " (for now also %zu bytes that are rewritten too densely to watch)", resting);
     } else if (buffer->flags & SEAM_TRACK) {
         add(out, " Writes are not tracked (%s), so all of it is uploaded after each wait",
-            buffer->untracked);
+            buffer->coherence.untracked);
     } else {
         add(out,
             " All of it is uploaded after each wait (SEAM_TRACK or SEAM_MANUAL would move less)");
@@ -141,11 +148,11 @@ static void add_what_moves(text *out, const seam_buffer *buffer)
 static void add_why_shared(text *out, const seam_buffer *buffer)
 {
     const sm_facts *facts = &buffer->device->driver->facts;
-    if (buffer->plan.reason == SEAM_REASON_EMPTY)
+    if (buffer->placement.reason == SEAM_REASON_EMPTY)
         add(out, "it has no bytes, so nothing moves.");
-    else if (buffer->plan.reason == SEAM_REASON_ADOPTED)
+    else if (buffer->placement.reason == SEAM_REASON_ADOPTED)
         add(out, "its owner put it in memory that both sides use.");
-    else if (buffer->plan.reason == SEAM_REASON_REQUESTED)
+    else if (buffer->placement.reason == SEAM_REASON_REQUESTED)
         add(out, "SEAM_IN_PLACE asked for that. Kernels reach it over the link, which is far "
                  "slower than the device's own memory.");
     else
@@ -181,6 +188,10 @@ const char *seam_buffer_explain(const seam_buffer *buffer)
     if (buffer->block && buffer->block->memory->no_offsets)
         add(&out, " This driver binds it only at its start, so any other span passes through "
                   "scratch memory.");
+    if (buffer->origin == SM_ORIGIN_LOADED && buffer->size > 0 && !buffer->from.file)
+        add(&out,
+            " Its file was copied into memory, as the process has too few descriptors to keep "
+            "it open. Raise the limit on open files.");
     sm_device_unlock(buffer->device);
     return out.chars;
 }

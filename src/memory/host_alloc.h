@@ -1,6 +1,6 @@
 // What placement needs to know of seam_host_alloc's blocks.
-#ifndef SM_CORE_HOST_ALLOC_H
-#define SM_CORE_HOST_ALLOC_H
+#ifndef SM_MEMORY_HOST_ALLOC_H
+#define SM_MEMORY_HOST_ALLOC_H
 
 #include <stdbool.h>
 #include <stddef.h>

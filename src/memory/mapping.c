@@ -1,84 +1,94 @@
-// Opening and closing the host's accesses to bracketed memory.
+// Opening and closing the host's accesses.
 #include "memory/mapping.h"
 
-#include <errno.h>
-#include <sys/ioctl.h>
+#include "os/file.h"
 
-static bool is_bracketed(const seam_buffer *buffer)
+enum {
+    READING,
+    WRITING
+};
+
+static bool needs_map(const seam_buffer *buffer)
 {
     return buffer->block && buffer->block->memory->needs_map &&
-           sm_placement_of(buffer->plan.mechanism) == SEAM_PLACED_SHARED;
+           sm_placement_of(buffer->placement.mechanism) == SEAM_PLACED_SHARED;
 }
 
-static seam_status end(seam_buffer *buffer, seam_access access)
+static seam_access access_of(int which)
 {
-    unsigned char **view = access == SEAM_ACCESS_READ ? &buffer->read_view : &buffer->write_view;
-    if (!*view)
+    return which == WRITING ? SEAM_ACCESS_WRITE : SEAM_ACCESS_READ;
+}
+
+static seam_status end(seam_buffer *buffer, int which)
+{
+    if (buffer->mapping.state[which] == SM_UNMAPPED)
         return SEAM_OK;
     seam_device *device = buffer->device;
     sm_driver *driver = device->driver;
-    SM_TRY(sm_timeline_command(sm_device_timeline(device), SM_LANE_WORK,
-                               driver->api->mapping->end(driver, buffer->block->memory, access)));
+    SM_TRY(sm_timeline_command(
+        &device->timeline, SM_LANE_WORK,
+        driver->api->mapping->end(driver, buffer->block->memory, access_of(which))));
     buffer->block->busy = sm_device_latest(device);
-    *view = NULL;
+    buffer->mapping.state[which] = SM_UNMAPPED;
     return SEAM_OK;
 }
 
-seam_status sm_view_open(seam_buffer *buffer, seam_access access, unsigned char **data)
+static seam_status begin(seam_buffer *buffer, int which, uint64_t deadline)
 {
-    *data = buffer->host;
-    if (!is_bracketed(buffer))
+    seam_device *device = buffer->device;
+    sm_driver *driver = device->driver;
+    sm_mapping *mapping = &buffer->mapping;
+    unsigned char *start;
+    sm_device_unlock(device);
+    seam_status status = driver->api->mapping->begin(driver, buffer->block->memory,
+                                                     access_of(which), deadline, &start);
+    sm_device_lock(device);
+    if (status == SEAM_ERROR_DEVICE_LOST)
+        return sm_timeline_lose(&device->timeline);
+    if (status == SEAM_ERROR_TIMEOUT)
+        mapping->state[which] = SM_MAPPING;
+    SM_TRY(status);
+    mapping->state[which] = SM_MAPPED;
+    mapping->data[which] = start + buffer->base;
+    mapping->unseen_writes = false;
+    return SEAM_OK;
+}
+
+seam_status sm_mapping_open(seam_buffer *buffer, seam_access access, uint64_t deadline,
+                            unsigned char **data)
+{
+    if (data)
+        *data = buffer->host;
+    if (!needs_map(buffer))
         return SEAM_OK;
 
     // Memory with a fixed address needs one access at a time, and none to be read again.
+    sm_mapping *mapping = &buffer->mapping;
     bool movable = !buffer->host;
-    if (!movable && access == SEAM_ACCESS_READ && (buffer->write_view || !buffer->unseen_writes))
+    bool writing = access == SEAM_ACCESS_WRITE || (!movable && mapping->state[WRITING]);
+    if (!movable && !writing && !mapping->unseen_writes)
         return SEAM_OK;
-    if (!movable && access == SEAM_ACCESS_WRITE)
-        SM_TRY(end(buffer, SEAM_ACCESS_READ));
-
-    unsigned char **view = access == SEAM_ACCESS_READ ? &buffer->read_view : &buffer->write_view;
-    if (!*view) {
-        sm_driver *driver = buffer->device->driver;
-        unsigned char *start;
-        seam_status status = driver->api->mapping->begin(driver, buffer->block->memory, access,
-                                                         SEAM_FOREVER, &start);
-        if (status == SEAM_ERROR_DEVICE_LOST)
-            return sm_timeline_lose(sm_device_timeline(buffer->device));
-        SM_TRY(status);
-        *view = start + buffer->base;
-        buffer->unseen_writes = false;
-    }
-    if (movable)
-        *data = *view;
+    if (!movable && writing)
+        SM_TRY(end(buffer, READING));
+    if (mapping->state[writing] != SM_MAPPED)
+        SM_TRY(begin(buffer, writing, deadline));
+    if (movable && data)
+        *data = mapping->data[writing];
     return SEAM_OK;
 }
 
-seam_status sm_view_close(seam_buffer *buffer, bool work_writes)
+seam_status sm_mapping_close(seam_buffer *buffer, bool work_writes)
 {
-    if (!buffer->read_view && !buffer->write_view)
-        return SEAM_OK;
-    SM_TRY(end(buffer, SEAM_ACCESS_WRITE));
-    return work_writes ? end(buffer, SEAM_ACCESS_READ) : SEAM_OK;
+    buffer->mapping.unseen_writes |= work_writes;
+    SM_TRY(end(buffer, WRITING));
+    return work_writes ? end(buffer, READING) : SEAM_OK;
 }
 
-void sm_view_sync_dmabuf(const seam_buffer *buffer)
+void sm_mapping_sync(const seam_buffer *buffer)
 {
-#ifdef __linux__
-    // DMA_BUF_IOCTL_SYNC. The CPU's access stays open between calls: ending it writes back, and
-    // beginning again invalidates. Memory that needs neither, such as a memfd, refuses the call.
-    enum {
-        SYNC_READ = 1,
-        SYNC_WRITE = 2,
-        SYNC_END = 4
-    };
-    uint64_t access = sm_flags_read_only(buffer->flags) ? SYNC_READ : SYNC_READ | SYNC_WRITE;
-    uint64_t steps[] = {access | SYNC_END, access};
-    for (size_t i = 0; buffer->dmabuf >= 0 && i < SM_COUNT(steps); i++)
-        while (ioctl(buffer->dmabuf, _IOW('b', 0, uint64_t), &steps[i]) != 0 &&
-               (errno == EINTR || errno == EAGAIN))
-            ;
-#else
-    (void)buffer;
-#endif
+    if (buffer->origin != SM_ORIGIN_HANDLE)
+        return;
+    sm_device_unlock(buffer->device);
+    sm_dmabuf_sync(buffer->from.handle.as.fd, !sm_flags_read_only(buffer->flags));
+    sm_device_lock(buffer->device);
 }

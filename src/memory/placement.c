@@ -3,9 +3,9 @@
 
 #include "base/numbers.h"
 
-static sm_plan mirror(seam_reason reason)
+static sm_placement mirror(seam_reason reason)
 {
-    return (sm_plan){SM_BY_MIRROR, reason};
+    return (sm_placement){SM_BY_MIRROR, reason};
 }
 
 // Why this device imports no memory at all, or 0.
@@ -34,31 +34,31 @@ static seam_reason memory_obstacle(const sm_facts *facts, const sm_request *requ
         return SEAM_REASON_PAGE_IN_USE;
     if (sm_flags_read_only(request->flags) && !sharing->imports_read_only)
         return SEAM_REASON_READ_ONLY;
-    return 0;
+    return request->is_private_file ? SEAM_REASON_DRIVER_COPIES : 0;
 }
 
 // Memory of the library's own choosing can keep every rule of address and size.
-static sm_plan share_allocated(const sm_sharing *sharing, seam_flags flags, seam_reason why)
+static sm_placement share_allocated(const sm_sharing *sharing, seam_flags flags, seam_reason why)
 {
     if (sharing->shared == SM_SHARED_STABLE)
-        return (sm_plan){SM_BY_DRIVER_MEMORY, why};
+        return (sm_placement){SM_BY_DRIVER_MEMORY, why};
     seam_reason obstacle = device_obstacle(sharing);
     if (!obstacle)
-        return (sm_plan){SM_BY_IMPORT, why};
+        return (sm_placement){SM_BY_IMPORT, why};
     if (sharing->shared == SM_SHARED_MOVABLE && (flags & SEAM_MANUAL))
-        return (sm_plan){SM_BY_DRIVER_MEMORY, why};
+        return (sm_placement){SM_BY_DRIVER_MEMORY, why};
     return mirror(obstacle);
 }
 
-static sm_plan plan_unchecked(const sm_facts *facts, const sm_request *request)
+static sm_placement place_unchecked(const sm_facts *facts, const sm_request *request)
 {
     const sm_sharing *sharing = &facts->sharing;
     if (request->flags & SEAM_DEVICE_ONLY)
-        return (sm_plan){SM_BY_DEVICE_MEMORY, SEAM_REASON_REQUESTED};
+        return (sm_placement){SM_BY_DEVICE_MEMORY, SEAM_REASON_REQUESTED};
     if (request->flags & SEAM_MIRROR)
         return mirror(SEAM_REASON_REQUESTED);
     if (request->size == 0)
-        return (sm_plan){SM_BY_IMPORT, SEAM_REASON_EMPTY};
+        return (sm_placement){SM_BY_IMPORT, SEAM_REASON_EMPTY};
     if (!sharing->unified && !(request->flags & SEAM_IN_PLACE))
         return mirror(SEAM_REASON_DISCRETE);
 
@@ -66,18 +66,18 @@ static sm_plan plan_unchecked(const sm_facts *facts, const sm_request *request)
     if (request->origin == SM_ORIGIN_ALLOCATED)
         return share_allocated(sharing, request->flags, why);
     // Importing a dma-buf's CPU mapping as ordinary memory is undefined.
-    if (request->origin == SM_ORIGIN_DMABUF)
-        return request->imports_dmabufs ? (sm_plan){SM_BY_DMABUF, why}
-                                        : mirror(SEAM_REASON_NO_IMPORT);
+    if (request->origin == SM_ORIGIN_HANDLE)
+        return request->imports_handle ? (sm_placement){SM_BY_HANDLE, why}
+                                       : mirror(SEAM_REASON_NO_IMPORT);
     seam_reason obstacle = device_obstacle(sharing);
     if (!obstacle)
         obstacle = memory_obstacle(facts, request);
-    return obstacle ? mirror(obstacle) : (sm_plan){SM_BY_IMPORT, why};
+    return obstacle ? mirror(obstacle) : (sm_placement){SM_BY_IMPORT, why};
 }
 
-sm_plan sm_plan_placement(const sm_facts *facts, const sm_request *request)
+sm_placement sm_choose_placement(const sm_facts *facts, const sm_request *request)
 {
-    sm_plan plan = plan_unchecked(facts, request);
-    bool may_mirror = plan.reason == SEAM_REASON_UNIFIED && !(request->flags & SEAM_IN_PLACE);
-    return request->checked && may_mirror ? mirror(SEAM_REASON_CHECK_MODE) : plan;
+    sm_placement placement = place_unchecked(facts, request);
+    bool may_mirror = placement.reason == SEAM_REASON_UNIFIED && !(request->flags & SEAM_IN_PLACE);
+    return request->checked && may_mirror ? mirror(SEAM_REASON_CHECK_MODE) : placement;
 }

@@ -1,47 +1,45 @@
-// Opening and closing notebooks.
+// Opening and closing range logs.
 #include "memory/range_log.h"
 
-#include <stdlib.h>
+// A buffer earns its log by having this many ranges at once.
+#define WORTH_A_LOG 32
 
-// A buffer earns its notebook by having this many ranges at once.
-#define WORTH_A_NOTEBOOK 32
-
-seam_status sm_notebook_close(seam_buffer *buffer)
+seam_status sm_range_log_close(sm_range_log *log, sm_ranges *set)
 {
-    sm_notebook *book = buffer->notebook;
-    if (!book->is_open)
+    if (!log->is_open)
         return SEAM_OK;
-    size_t count = book->count;
+    size_t count = log->count;
     for (size_t i = 0; i < count; i++)
-        if (!sm_ranges_add(&buffer->host_newer, book->entries[i]))
+        if (!sm_ranges_add(set, log->entries[i]))
             return sm_fail_memory("a buffer's ranges");
-    book->is_open = false;
+    log->is_open = false;
     return SEAM_OK;
 }
 
 // Whether write access to any of its bytes only adds them to `host_newer`.
-static bool needs_only_noting(const seam_buffer *buffer)
+static bool needs_only_logging(const seam_buffer *buffer)
 {
     return (buffer->flags & (SEAM_MANUAL | SEAM_CONSTANT)) == SEAM_MANUAL &&
            (buffer->origin == SM_ORIGIN_ALLOCATED || buffer->origin == SM_ORIGIN_WRAPPED) &&
-           sm_buffer_is_mirror(buffer) && sm_buffer_is_idle(buffer) &&
-           buffer->device_newer.count == 0 && !buffer->device->inspection.checks;
+           sm_buffer_is_idle(buffer) && buffer->coherence.device_newer.count == 0 &&
+           !buffer->device->checker;
 }
 
-void sm_notebook_offer(seam_buffer *buffer)
+void sm_range_log_offer(seam_buffer *buffer)
 {
-    sm_notebook *book = buffer->notebook;
-    if (!needs_only_noting(buffer) || (!book && buffer->host_newer.count < WORTH_A_NOTEBOOK))
+    sm_coherence *state = &buffer->coherence;
+    sm_range_log *log = state->log;
+    if (!needs_only_logging(buffer) || (!log && state->host_newer.count < WORTH_A_LOG))
         return;
-    if (!book) {
-        if (!(book = malloc(sizeof *book)))
+    if (!log) {
+        if (!(log = malloc(sizeof *log)))
             return;
-        book->owner = sm_thread_mark();
-        atomic_init(&book->is_open, false);
-        buffer->notebook = book;
+        log->owner = sm_thread_mark();
+        atomic_init(&log->is_open, false);
+        state->log = log;
     }
-    if (book->owner == sm_thread_mark() && sm_notebook_close(buffer) == SEAM_OK) {
-        book->count = 0;
-        book->is_open = true;
+    if (log->owner == sm_thread_mark() && sm_range_log_close(log, &state->host_newer) == SEAM_OK) {
+        log->count = 0;
+        log->is_open = true;
     }
 }

@@ -1,89 +1,52 @@
-// One treap of disjoint address ranges for each device. Its priorities are hashed addresses.
+// Two interval trees for the process: one of addresses, and one of the objects behind handles.
 #include "memory/registry.h"
 
-#include "os/process.h"
+#include "os/clock.h"
 
-static sm_link devices = {&devices, &devices};
+// Guarded by SM_LOCK_REGISTRY.
+static sm_interval *by_address, *by_object;
 
-static sm_range addresses(const seam_buffer *buffer)
+static sm_range addresses(const void *data, size_t size)
 {
-    return (sm_range){(uintptr_t)buffer->host, (uintptr_t)buffer->host + buffer->size};
+    return (sm_range){(uintptr_t)data, (uintptr_t)data + size};
 }
 
-static uint64_t priority(const seam_buffer *buffer)
+static seam_buffer *buffer_at(sm_interval *entry)
 {
-    uint64_t bits = (uintptr_t)buffer->host * UINT64_C(0x9E3779B97F4A7C15);
-    return (bits ^ (bits >> 32)) * UINT64_C(0xD6E8FEB86659FD93);
+    return SM_CONTAINER(entry, seam_buffer, registration.by_address);
 }
 
-// The device's lowest buffer that holds any of `wanted`.
-static seam_buffer *first_within(const seam_device *device, sm_range wanted)
+// ---- The buffers of one device -----------------------------------------------------------------
+
+typedef struct search {
+    const seam_device *device;
+    bool imports_only;
+    seam_buffer *found; // the lowest
+} search;
+
+static void consider(void *context, sm_interval *entry, sm_range common)
 {
-    seam_buffer *found = NULL;
-    for (seam_buffer *node = device->by_address; node;) {
-        if (addresses(node).end <= wanted.begin) {
-            node = node->higher;
-        } else {
-            found = node;
-            node = node->lower;
-        }
-    }
-    return found && sm_range_size(sm_range_common(addresses(found), wanted)) > 0 ? found : NULL;
+    (void)common;
+    search *wanted = context;
+    seam_buffer *buffer = buffer_at(entry);
+    if (!wanted->found && buffer->device == wanted->device &&
+        (!wanted->imports_only || buffer->placement.mechanism == SM_BY_IMPORT))
+        wanted->found = buffer;
 }
 
-static seam_buffer **child_towards(seam_buffer *node, const seam_buffer *buffer)
+// The device's lock keeps the result listed.
+static seam_buffer *find(const seam_device *device, sm_range range, bool imports_only)
 {
-    return addresses(buffer).begin < addresses(node).begin ? &node->lower : &node->higher;
-}
-
-static void insert(seam_buffer **root, seam_buffer *buffer)
-{
-    while (*root && priority(*root) > priority(buffer))
-        root = child_towards(*root, buffer);
-    // What hung here is split into the new node's two sides.
-    seam_buffer *rest = *root, **lower = &buffer->lower, **higher = &buffer->higher;
-    while (rest) {
-        seam_buffer ***side = addresses(rest).begin < addresses(buffer).begin ? &lower : &higher;
-        **side = rest;
-        *side = child_towards(rest, buffer);
-        rest = **side;
-    }
-    *lower = *higher = NULL;
-    *root = buffer;
-}
-
-static void erase(seam_buffer **root, seam_buffer *buffer)
-{
-    while (*root != buffer)
-        root = child_towards(*root, buffer);
-    seam_buffer *lower = buffer->lower, *higher = buffer->higher;
-    while (lower && higher) {
-        seam_buffer **next = priority(lower) > priority(higher) ? &lower : &higher;
-        *root = *next;
-        root = child_towards(*next, buffer);
-        *next = *root;
-    }
-    *root = lower ? lower : higher;
-}
-
-void sm_registry_add_device(seam_device *device)
-{
+    search wanted = {device, imports_only, NULL};
     sm_process_enter(SM_LOCK_REGISTRY);
-    sm_list_append(&devices, &device->in_registry);
+    sm_interval_visit(by_address, range, consider, &wanted);
     sm_process_leave(SM_LOCK_REGISTRY);
+    return wanted.found;
 }
 
-void sm_registry_remove_device(seam_device *device)
-{
-    sm_process_enter(SM_LOCK_REGISTRY);
-    sm_list_remove(&device->in_registry);
-    sm_process_leave(SM_LOCK_REGISTRY);
-}
-
-// A device's tree changes only under its own lock as well, so holding that is enough to read it.
 seam_status sm_registry_check_free(seam_device *device, const void *data, size_t size)
 {
-    seam_buffer *other = first_within(device, (sm_range){(uintptr_t)data, (uintptr_t)data + size});
+    seam_buffer *other = data ? find(device, addresses(data, size), false) : NULL;
     if (!other)
         return SEAM_OK;
     return sm_fail(SEAM_ERROR_OVERLAP,
@@ -97,72 +60,7 @@ bool sm_registry_page_in_use(seam_device *device, const void *data, size_t size)
     size_t page = sm_page_size();
     sm_range pages = {sm_round_down((uintptr_t)data, page),
                       sm_round_up((uintptr_t)data + size, page)};
-    for (seam_buffer *other; (other = first_within(device, pages));) {
-        if (other->plan.mechanism == SM_BY_IMPORT)
-            return true;
-        pages.begin = addresses(other).end;
-    }
-    return false;
-}
-
-static bool is_other(const seam_device *device, const seam_buffer *buffer)
-{
-    return device != buffer->device && !sm_device_inherited(device);
-}
-
-void sm_registry_add(seam_buffer *buffer)
-{
-    sm_process_enter(SM_LOCK_REGISTRY);
-    insert(&buffer->device->by_address, buffer);
-    buffer->registered = true;
-    SM_LIST_EACH (link, &devices) {
-        seam_device *device = SM_CONTAINER(link, seam_device, in_registry);
-        sm_range rest = addresses(buffer);
-        for (seam_buffer *peer; is_other(device, buffer) && (peer = first_within(device, rest));) {
-            peer->has_peers = buffer->has_peers = true;
-            rest.begin = addresses(peer).end;
-        }
-    }
-    sm_process_leave(SM_LOCK_REGISTRY);
-}
-
-void sm_registry_remove(seam_buffer *buffer)
-{
-    if (!buffer->registered)
-        return;
-    sm_process_enter(SM_LOCK_REGISTRY);
-    erase(&buffer->device->by_address, buffer);
-    buffer->registered = false;
-    sm_process_leave(SM_LOCK_REGISTRY);
-}
-
-seam_buffer *sm_registry_next_peer(const seam_buffer *buffer, sm_range range,
-                                   sm_peer_cursor *cursor, sm_range *common)
-{
-    sm_process_enter(SM_LOCK_REGISTRY);
-    uintptr_t start = addresses(buffer).begin;
-    sm_range wanted = {start + range.begin, start + range.end};
-    // Devices are taken in the order of their addresses, which holds however the list changes.
-    seam_buffer *peer = NULL;
-    SM_LIST_EACH (link, &devices) {
-        seam_device *device = SM_CONTAINER(link, seam_device, in_registry);
-        if (!is_other(device, buffer) || (uintptr_t)device < cursor->device ||
-            (peer && (uintptr_t)device > (uintptr_t)peer->device))
-            continue;
-        sm_range rest = wanted;
-        if ((uintptr_t)device == cursor->device)
-            rest.begin = cursor->address;
-        seam_buffer *found = first_within(device, rest);
-        peer = found ? found : peer;
-    }
-    if (peer) {
-        peer->users++;
-        sm_range own = addresses(peer), both = sm_range_common(own, wanted);
-        *common = (sm_range){both.begin - own.begin, both.end - own.begin};
-        *cursor = (sm_peer_cursor){(uintptr_t)peer->device, both.end};
-    }
-    sm_process_leave(SM_LOCK_REGISTRY);
-    return peer;
+    return find(device, pages, true);
 }
 
 seam_status seam_buffer_find(seam_device *device, const void *data, size_t size, seam_span *out)
@@ -173,23 +71,180 @@ seam_status seam_buffer_find(seam_device *device, const void *data, size_t size,
     SM_TRY(sm_device_check(device, "seam_buffer_find"));
     uintptr_t start = (uintptr_t)data;
     sm_device_lock(device);
-    seam_buffer *buffer = first_within(device, (sm_range){start, start + 1});
+    seam_buffer *buffer = find(device, (sm_range){start, start + 1}, false);
     if (!buffer && size == 0) // the end of a buffer is a place in it too
-        buffer = first_within(device, (sm_range){start - 1, start});
+        buffer = find(device, (sm_range){start - 1, start}, false);
     seam_status status = SEAM_OK;
-    if (!buffer || buffer->released)
+    size_t offset = buffer ? start - (uintptr_t)buffer->host : 0;
+    // One that is still being made is not among the device's buffers.
+    if (!buffer || buffer->ending.released || sm_list_empty(&buffer->in_device))
         status = sm_fail(SEAM_ERROR_NOT_FOUND,
                          "no buffer of this device holds the address %p. "
                          "Wrap that memory first.",
                          data);
-    else if (size > addresses(buffer).end - start)
+    else if (size > buffer->size - offset)
         status = sm_fail(SEAM_ERROR_OUT_OF_RANGE,
                          "the %zu bytes at %p run past the end of %s, "
                          "which has %zu from there.",
-                         size, data, sm_buffer_name(buffer).text,
-                         (size_t)(addresses(buffer).end - start));
+                         size, data, sm_buffer_name(buffer).text, buffer->size - offset);
     else
-        *out = (seam_span){buffer, start - addresses(buffer).begin, size};
+        *out = (seam_span){buffer, offset, size};
     sm_device_unlock(device);
     return status;
+}
+
+// ---- Peers -------------------------------------------------------------------------------------
+
+typedef struct visit {
+    void (*function)(struct visit *self, sm_peer peer);
+    const seam_buffer *buffer;
+    sm_range range;
+    size_t count;
+    sm_peer *list;
+} visit;
+
+static void visit_by_address(void *context, sm_interval *entry, sm_range common)
+{
+    visit *self = context;
+    seam_buffer *peer = buffer_at(entry);
+    size_t start = entry->range.begin;
+    if (peer->device != self->buffer->device && !sm_device_inherited(peer->device))
+        self->function(self, (sm_peer){peer, {common.begin - start, common.end - start}});
+}
+
+// Every import of a handle starts at the object's first byte.
+static void visit_by_object(void *context, sm_interval *entry, sm_range common)
+{
+    visit *self = context;
+    seam_buffer *peer = SM_CONTAINER(entry, seam_buffer, registration.by_object);
+    common = sm_range_common(self->range, sm_buffer_whole(peer));
+    if (peer != self->buffer && !sm_device_inherited(peer->device) && sm_range_size(common) > 0)
+        self->function(self, (sm_peer){peer, common});
+}
+
+// Call it with the registry's lock.
+static void visit_peers(visit *self)
+{
+    const seam_buffer *buffer = self->buffer;
+    sm_interval_visit(by_address,
+                      addresses(buffer->host + self->range.begin, sm_range_size(self->range)),
+                      visit_by_address, self);
+    if (buffer->from.object)
+        sm_interval_visit(by_object, buffer->registration.by_object.range, visit_by_object, self);
+}
+
+static void mark_peer(visit *self, sm_peer peer)
+{
+    peer.buffer->registration.has_peers = true;
+    self->count++;
+}
+
+void sm_registry_add(seam_buffer *buffer)
+{
+    sm_registration *entry = &buffer->registration;
+    if (!buffer->host || buffer->size == 0 || entry->is_listed)
+        return;
+    entry->by_address.range = addresses(buffer->host, buffer->size);
+    entry->by_object.range = (sm_range){buffer->from.object, buffer->from.object + 1};
+    visit peers = {mark_peer, buffer, .range = sm_buffer_whole(buffer)};
+    sm_process_enter(SM_LOCK_REGISTRY);
+    visit_peers(&peers);
+    entry->has_peers = peers.count > 0;
+    by_address = sm_interval_insert(by_address, &entry->by_address);
+    if (buffer->from.object)
+        by_object = sm_interval_insert(by_object, &entry->by_object);
+    entry->is_listed = true;
+    sm_process_leave(SM_LOCK_REGISTRY);
+}
+
+void sm_registry_remove(seam_buffer *buffer)
+{
+    sm_registration *entry = &buffer->registration;
+    if (!entry->is_listed)
+        return;
+    sm_process_enter(SM_LOCK_REGISTRY);
+    by_address = sm_interval_remove(by_address, &entry->by_address);
+    if (buffer->from.object)
+        by_object = sm_interval_remove(by_object, &entry->by_object);
+    entry->is_listed = false;
+    sm_process_leave(SM_LOCK_REGISTRY);
+}
+
+static void list_peer(visit *self, sm_peer peer)
+{
+    if (self->list) {
+        self->list[self->count] = peer;
+        peer.buffer->users++;
+        peer.buffer->device->users++;
+    }
+    self->count++;
+}
+
+seam_status sm_registry_peers(const seam_buffer *buffer, sm_range range, sm_peer **out,
+                              size_t *count)
+{
+    visit peers = {list_peer, buffer, .range = range};
+    sm_process_enter(SM_LOCK_REGISTRY);
+    visit_peers(&peers);
+    bool any = peers.count > 0;
+    if (any && (peers.list = malloc(peers.count * sizeof *peers.list))) {
+        peers.count = 0;
+        visit_peers(&peers);
+    }
+    sm_process_leave(SM_LOCK_REGISTRY);
+    *out = peers.list;
+    *count = peers.count;
+    return any && !peers.list ? sm_fail_memory("a buffer's peers") : SEAM_OK;
+}
+
+static void count_writers(visit *self, sm_peer peer)
+{
+    self->count += peer.buffer->registration.writers;
+}
+
+static void count_users(visit *self, sm_peer peer)
+{
+    self->count += peer.buffer->registration.writers + peer.buffer->registration.readers;
+}
+
+static unsigned *counter_of(const sm_use *use)
+{
+    sm_registration *entry = &use->buffer->registration;
+    return use->writes ? &entry->writers : &entry->readers;
+}
+
+// Buffers are brought home whole, so any use of a peer counts, wherever in it that lies.
+static bool try_to_enter(sm_use *uses, size_t count)
+{
+    size_t others = 0;
+    sm_process_enter(SM_LOCK_REGISTRY);
+    for (const sm_use *use = uses; use < uses + count && others == 0; use++) {
+        visit peers = {use->writes ? count_users : count_writers, use->buffer,
+                       .range = sm_buffer_whole(use->buffer)};
+        if (use->buffer->registration.has_peers)
+            visit_peers(&peers);
+        others += peers.count;
+    }
+    for (sm_use *use = uses; use < uses + count && others == 0; use++)
+        if ((use->is_ordered = use->buffer->registration.has_peers))
+            ++*counter_of(use);
+    sm_process_leave(SM_LOCK_REGISTRY);
+    return others == 0;
+}
+
+// It polls, since a condition that other threads wait on would not survive a fork.
+void sm_registry_enter(sm_use *uses, size_t count)
+{
+    for (uint64_t start = sm_now_ns(); !try_to_enter(uses, count);)
+        sm_poll_pause(start, SEAM_FOREVER);
+}
+
+void sm_registry_leave(sm_use *uses, size_t count)
+{
+    sm_process_enter(SM_LOCK_REGISTRY);
+    for (sm_use *use = uses; use < uses + count; use++) {
+        *counter_of(use) -= use->is_ordered;
+        use->is_ordered = false;
+    }
+    sm_process_leave(SM_LOCK_REGISTRY);
 }

@@ -2,6 +2,7 @@
 #include "ops/convert.h"
 
 #include "ops/pass.h"
+#include "work/queue.h"
 
 sm_laid_out sm_lay_out(seam_span span, seam_layout layout)
 {
@@ -89,32 +90,19 @@ static sm_place lowest_place(const sm_laid_out *data)
     return (sm_place){data->memory, sm_layout_range(&data->layout).begin};
 }
 
-static seam_status convert(sm_work *work, const sm_laid_out *to, const sm_laid_out *from,
-                           bool rehearsal)
+seam_status sm_convert_encode(sm_encoder *encoder, const sm_laid_out *to, const sm_laid_out *from)
 {
     const seam_layout *shape = &to->layout;
     if (sm_convert_keeps_bits(shape, &from->layout) && sm_layout_is_dense(shape) &&
         sm_layout_same_steps(shape, &from->layout))
-        return rehearsal
-                   ? SEAM_OK
-                   : sm_engine_copy(&work->device->engine, SM_LANE_WORK, lowest_place(to),
-                                    lowest_place(from), sm_range_size(sm_layout_range(shape)));
+        return sm_encode_copy(encoder, lowest_place(to), lowest_place(from),
+                              sm_range_size(sm_layout_range(shape)));
     size_t whole = shape->channels / 4;
     if (whole > 0)
-        SM_TRY(sm_pass_run(work, pass_of(to, from, 0, whole), rehearsal));
+        SM_TRY(sm_pass_run(encoder, pass_of(to, from, 0, whole)));
     if (shape->channels % 4 == 0)
         return SEAM_OK;
-    return sm_pass_run(work, pass_of(to, from, whole, 1), rehearsal);
-}
-
-seam_status sm_convert_prepare(sm_work *work, const sm_laid_out *to, const sm_laid_out *from)
-{
-    return convert(work, to, from, true);
-}
-
-seam_status sm_convert_encode(sm_work *work, const sm_laid_out *to, const sm_laid_out *from)
-{
-    return convert(work, to, from, false);
+    return sm_pass_run(encoder, pass_of(to, from, whole, 1));
 }
 
 // ---- Between two spans -------------------------------------------------------------------------
@@ -124,16 +112,10 @@ typedef struct conversion {
     sm_laid_out to, from;
 } conversion;
 
-static seam_status reserve(sm_work *work)
+static seam_status encode(sm_work *work, sm_encoder *encoder)
 {
     const conversion *job = SM_CONTAINER(work, conversion, work);
-    return sm_convert_prepare(work, &job->to, &job->from);
-}
-
-static seam_status encode(sm_work *work)
-{
-    const conversion *job = SM_CONTAINER(work, conversion, work);
-    return sm_convert_encode(work, &job->to, &job->from);
+    return sm_convert_encode(encoder, &job->to, &job->from);
 }
 
 seam_status seam_convert(seam_span to, seam_layout to_layout, seam_span from,
@@ -142,10 +124,8 @@ seam_status seam_convert(seam_span to, seam_layout to_layout, seam_span from,
     SM_TRY(sm_span_check(to, "seam_convert's destination"));
     sm_use uses[2];
     conversion job;
-    sm_work_init(&job.work, to.buffer->device, uses, encode);
-    job.work.reserve = reserve;
+    sm_work_init(&job.work, to.buffer->device, __func__, uses, encode);
     job.work.recordable = true;
-    job.work.name = __func__;
     SM_TRY(sm_layout_add(&job.work, "seam_convert's destination", to, &to_layout, true));
     SM_TRY(sm_layout_add(&job.work, "seam_convert's source", from, &from_layout, false));
     SM_TRY(sm_layout_check_pair(__func__, &to_layout, &from_layout));

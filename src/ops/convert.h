@@ -16,8 +16,6 @@ sm_laid_out sm_lay_out(seam_span span, seam_layout layout);
 // Whether each element has the same bits and the same channel number on both sides.
 bool sm_convert_keeps_bits(const seam_layout *to, const seam_layout *from);
 
-// For a work's `reserve` and `encode` steps. The first compiles the kernels that the second needs.
-seam_status sm_convert_prepare(sm_work *work, const sm_laid_out *to, const sm_laid_out *from);
-seam_status sm_convert_encode(sm_work *work, const sm_laid_out *to, const sm_laid_out *from);
+seam_status sm_convert_encode(sm_encoder *encoder, const sm_laid_out *to, const sm_laid_out *from);
 
 #endif

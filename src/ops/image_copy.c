@@ -2,6 +2,7 @@
 // from the span where they lie there as it needs, and otherwise by way of scratch memory.
 #include "ops/convert.h"
 #include "work/image.h"
+#include "work/queue.h"
 
 // ---- Regions -----------------------------------------------------------------------------------
 
@@ -118,21 +119,18 @@ static seam_status reserve(sm_work *work)
                        size, work->device->driver->facts.max_buffer);
     SM_TRY(sm_work_scratch(work, size, &job->raw.place));
     job->scratch.memory = job->raw.place.memory;
-    return job->raw.to_image ? sm_convert_prepare(work, &job->scratch, &job->span)
-                             : sm_convert_prepare(work, &job->span, &job->scratch);
+    return SEAM_OK;
 }
 
-static seam_status encode(sm_work *work)
+static seam_status encode(sm_work *work, sm_encoder *encoder)
 {
     const image_copy *job = SM_CONTAINER(work, image_copy, work);
-    sm_driver *driver = work->device->driver;
     if (job->converts && job->raw.to_image)
-        SM_TRY(sm_convert_encode(work, &job->scratch, &job->span));
-    work->has_written = false; // only scratch memory, so far
-    SM_TRY(sm_timeline_command(sm_device_timeline(work->device), SM_LANE_WORK,
-                               driver->api->images->copy(driver, &job->raw)));
+        SM_TRY(sm_convert_encode(encoder, &job->scratch, &job->span));
+    encoder->has_written = false; // only scratch memory, so far
+    SM_TRY(sm_encode(encoder, &(sm_command){SM_COMMAND_TEXELS, .texels = &job->raw}));
     if (job->converts && !job->raw.to_image)
-        SM_TRY(sm_convert_encode(work, &job->span, &job->scratch));
+        SM_TRY(sm_convert_encode(encoder, &job->span, &job->scratch));
     return SEAM_OK;
 }
 
@@ -156,9 +154,8 @@ static seam_status copy(const char *caller, seam_region region, seam_span span, 
     seam_layout texels = layout_of(&region, 0);
     sm_use uses[2];
     image_copy job = {.scratch.layout = texels};
-    sm_work_init(&job.work, record->device, uses, encode);
+    sm_work_init(&job.work, record->device, caller, uses, encode);
     job.work.reserve = reserve;
-    job.work.name = caller;
     SM_TRY(sm_layout_add(&job.work, caller, span, &layout, !to_image));
     SM_TRY(to_image ? sm_layout_check_pair(caller, &texels, &layout)
                     : sm_layout_check_pair(caller, &layout, &texels));

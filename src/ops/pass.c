@@ -1,8 +1,9 @@
 // Cuts a pass into parts that fit a binding, and gives each to the fastest kernel that takes it.
 #include "ops/pass.h"
 
+#include "base/numbers.h"
+#include "base/ranges.h"
 #include "kernels/builtin.h"
-#include "queue/encoder.h"
 
 #include <stdlib.h>
 
@@ -10,12 +11,6 @@
 // Below this, a row leaves most of the planes kernel's group idle.
 #define NARROWEST_PLANES_ROW 64
 #define QUADS_PER_THREAD 2
-
-typedef struct runner {
-    sm_work *work;
-    sm_engine *engine;
-    bool rehearsal;
-} runner;
 
 // ---- Measuring and cutting ---------------------------------------------------------------------
 
@@ -91,31 +86,24 @@ static sm_pass cut_longest(sm_pass *pass, const sm_side *side)
 // ---- The two kernels ---------------------------------------------------------------------------
 
 // Binds a side, and gives the place of its first cell in the binding, which may be before it.
-static sm_operand bind_side(const runner *run, const sm_pass *pass, const sm_side *side,
+static sm_operand bind_side(sm_encoder *encoder, const sm_pass *pass, const sm_side *side,
                             uint32_t *origin)
 {
     sm_range bytes = bytes_of(pass, side);
     uint32_t lead;
-    sm_operand operand = sm_engine_bind(run->engine, (sm_place){side->memory, bytes.begin},
-                                        sm_range_size(bytes), side == &pass->to, &lead);
+    sm_operand operand =
+        sm_builtin_bind(&encoder->timeline->driver->facts, (sm_place){side->memory, bytes.begin},
+                        sm_range_size(bytes), side == &pass->to, &lead);
     *origin = (uint32_t)(side->origin - (int64_t)bytes.begin) + lead;
     return operand;
 }
 
-static seam_status launch(const runner *run, sm_builtin *builtin, const seam_kernel_desc *desc,
-                          seam_grid groups, const sm_operand operands[3])
+static seam_status launch(sm_encoder *encoder, const seam_kernel_desc *desc, seam_grid groups,
+                          const sm_operand operands[3])
 {
-    SM_TRY(sm_builtin_compile(run->engine, builtin, desc));
-    if (run->rehearsal)
-        return SEAM_OK;
-    sm_command command = {.kind = SM_COMMAND_LAUNCH,
-                          .launch = {.program = builtin->program,
-                                     .group = {desc->group[0], 1, 1},
-                                     .groups = {SM_MIN(groups.x, MOST_GROUPS), groups.y, groups.z},
-                                     .operands = operands,
-                                     .count = 3}};
-    SM_TRY(sm_engine_run(run->engine, &command));
-    run->work->has_written = true;
+    groups.x = SM_MIN(groups.x, MOST_GROUPS);
+    SM_TRY(sm_encode_builtin(encoder, desc, groups, operands, 3));
+    encoder->has_written = true;
     return SEAM_OK;
 }
 
@@ -131,7 +119,7 @@ static sm_convert_side side_values(const sm_side *side, uint32_t origin)
     return values;
 }
 
-static seam_status run_general(const runner *run, const sm_pass *pass)
+static seam_status run_general(sm_encoder *encoder, const sm_pass *pass)
 {
     const size_t *counts = pass->counts;
     size_t cells = counts[0] * counts[1] * counts[2] * counts[3];
@@ -143,12 +131,12 @@ static seam_status run_general(const runner *run, const sm_pass *pass)
                                 .read_lanes = (uint32_t)pass->read_lanes,
                                 .filler = pass->filler};
     uint32_t to, from;
-    sm_operand operands[] = {bind_side(run, pass, &pass->to, &to),
-                             bind_side(run, pass, &pass->from, &from),
+    sm_operand operands[] = {bind_side(encoder, pass, &pass->to, &to),
+                             bind_side(encoder, pass, &pass->from, &from),
                              sm_value_operand(&values, sizeof values)};
     values.to = side_values(&pass->to, to);
     values.from = side_values(&pass->from, from);
-    return launch(run, &run->engine->convert, &sm_convert_kernel,
+    return launch(encoder, &sm_convert_kernel,
                   seam_grid1(sm_divide_up(cells, sm_convert_kernel.group[0])), operands);
 }
 
@@ -173,7 +161,7 @@ static bool suits_planes(const sm_pass *pass)
            counts[SM_AXIS_SLICE] * counts[SM_AXIS_ITEM] <= MOST_GROUPS;
 }
 
-static seam_status run_planes(const runner *run, const sm_pass *pass)
+static seam_status run_planes(sm_encoder *encoder, const sm_pass *pass)
 {
     const size_t *counts = pass->counts;
     sm_planes_values values = {.quads = (uint32_t)(counts[SM_AXIS_X] / 4),
@@ -182,8 +170,8 @@ static seam_status run_planes(const runner *run, const sm_pass *pass)
                                .pixel_size = (uint32_t)pass->from.pixel_size,
                                .planes = {SM_NO_PLANE, SM_NO_PLANE, SM_NO_PLANE, SM_NO_PLANE}};
     uint32_t to;
-    sm_operand operands[] = {bind_side(run, pass, &pass->to, &to),
-                             bind_side(run, pass, &pass->from, &values.from_origin),
+    sm_operand operands[] = {bind_side(encoder, pass, &pass->to, &to),
+                             bind_side(encoder, pass, &pass->from, &values.from_origin),
                              sm_value_operand(&values, sizeof values)};
     for (size_t axis = SM_AXIS_Y; axis < SM_AXES; axis++) {
         values.to_strides[axis - 1] = (uint32_t)pass->to.strides[axis];
@@ -194,36 +182,36 @@ static seam_status run_planes(const runner *run, const sm_pass *pass)
         values.planes[pass->from.lanes[lane] / size] = to + (uint32_t)pass->to.lanes[lane];
     size_t groups = sm_divide_up(values.quads, QUADS_PER_THREAD * sm_planes_kernel.group[0]);
     return launch(
-        run, &run->engine->planes, &sm_planes_kernel,
+        encoder, &sm_planes_kernel,
         seam_grid3(groups, counts[SM_AXIS_Y], counts[SM_AXIS_SLICE] * counts[SM_AXIS_ITEM]),
         operands);
 }
 
 // ---- Running -----------------------------------------------------------------------------------
 
-static seam_status run_part(const runner *run, sm_pass pass)
+static seam_status run_part(sm_encoder *encoder, sm_pass pass)
 {
     const sm_side *sides[] = {&pass.to, &pass.from};
     for (size_t i = 0; i < SM_COUNT(sides); i++) {
         sm_range bytes = bytes_of(&pass, sides[i]);
-        if (sm_engine_out_of_reach((sm_place){sides[i]->memory, 0}, bytes.end))
+        if (sm_builtin_misses((sm_place){sides[i]->memory, 0}, bytes.end))
             return sm_fail(SEAM_ERROR_LIMIT,
                            "this driver binds this memory only at its start, so it can convert "
                            "only within its first 2 GiB. Use smaller buffers.");
-        if (sm_range_size(bytes) > sm_engine_reach(run->engine)) {
+        if (sm_range_size(bytes) > sm_builtin_reach(&encoder->timeline->driver->facts)) {
             sm_pass rest = cut_longest(&pass, sides[i]);
-            SM_TRY(run_part(run, pass));
-            return run_part(run, rest);
+            SM_TRY(run_part(encoder, pass));
+            return run_part(encoder, rest);
         }
     }
     if (!suits_planes(&pass))
-        return run_general(run, &pass);
+        return run_general(encoder, &pass);
     sm_pass tail = cut_axis(&pass, SM_AXIS_X, sm_round_down(pass.counts[SM_AXIS_X], 4));
-    SM_TRY(run_planes(run, &pass));
-    return tail.counts[SM_AXIS_X] > 0 ? run_general(run, &tail) : SEAM_OK;
+    SM_TRY(run_planes(encoder, &pass));
+    return tail.counts[SM_AXIS_X] > 0 ? run_general(encoder, &tail) : SEAM_OK;
 }
 
-seam_status sm_pass_run(sm_work *work, sm_pass pass, bool rehearsal)
+seam_status sm_pass_run(sm_encoder *encoder, sm_pass pass)
 {
     // Rows with no gap on either side are one long row.
     int64_t width = (int64_t)pass.counts[SM_AXIS_X];
@@ -233,5 +221,5 @@ seam_status sm_pass_run(sm_work *work, sm_pass pass, bool rehearsal)
         pass.counts[SM_AXIS_Y] = 1;
         pass.to.strides[SM_AXIS_Y] = pass.from.strides[SM_AXIS_Y] = 0;
     }
-    return run_part(&(runner){work, &work->device->engine, rehearsal}, pass);
+    return run_part(encoder, pass);
 }

@@ -3,7 +3,7 @@
 #ifndef SM_OPS_PASS_H
 #define SM_OPS_PASS_H
 
-#include "work/work.h"
+#include "queue/encoder.h"
 
 enum {
     SM_AXIS_X,
@@ -31,7 +31,7 @@ typedef struct sm_pass {
     sm_side to, from;
 } sm_pass;
 
-// Queues the kernels of a pass of any size. A rehearsal only compiles them.
-seam_status sm_pass_run(sm_work *work, sm_pass pass, bool rehearsal);
+// Queues the kernels of a pass of any size.
+seam_status sm_pass_run(sm_encoder *encoder, sm_pass pass);
 
 #endif

@@ -2,8 +2,7 @@
 // another, so it is safe on devices that promise no progress between groups. The host knows only
 // the most keys that there may be, and launches for those.
 #include "kernels/builtin.h"
-#include "queue/encoder.h"
-#include "work/work.h"
+#include "work/queue.h"
 
 #define MOST_BYTES (2 * SM_GIB - 4)
 #define MOST_GROUPS 1536    // about two waves of the scatter kernel on the largest GPUs
@@ -24,6 +23,7 @@ static const seam_kernel_desc *const descs[] = {&sm_sort_count_kernel, &sm_sort_
 
 typedef struct sort {
     sm_work work;
+    sm_encoder *encoder;
     bool unique;
     size_t size; // of the keys
     sm_place home, count;
@@ -40,9 +40,6 @@ static size_t table_size(const sort *job)
 static seam_status reserve(sm_work *work)
 {
     sort *job = SM_CONTAINER(work, sort, work);
-    sm_engine *engine = &work->device->engine;
-    for (step i = COUNT; i <= (job->unique ? UNIQUE_PACK : SCATTER); i++)
-        SM_TRY(sm_builtin_compile(engine, &engine->sort[i], descs[i]));
     job->keys = job->home;
     if (job->realigns)
         SM_TRY(sm_work_scratch(work, job->size, &job->keys));
@@ -52,17 +49,16 @@ static seam_status reserve(sm_work *work)
 
 static seam_status run(sort *job, step which, size_t groups, sm_place to, sm_place from)
 {
-    seam_device *device = job->work.device;
     sm_operand operands[] = {sm_memory_operand(to, job->size, true),
                              sm_memory_operand(from, job->size, false),
                              sm_memory_operand(job->table, table_size(job), true),
                              sm_value_operand(&job->values, sizeof job->values)};
-    SM_TRY(sm_builtin_launch(&device->engine, &device->engine.sort[which], descs[which], groups,
-                             operands, SM_COUNT(operands)));
+    SM_TRY(sm_encode_builtin(job->encoder, descs[which], seam_grid1(groups), operands,
+                             SM_COUNT(operands)));
     // The other steps write only scratch memory, whatever they are given.
     if ((which == SCATTER || which == UNIQUE_PACK) && to.memory == job->home.memory)
-        job->work.has_written = true;
-    device->dispatches++;
+        job->encoder->has_written = true;
+    job->work.dispatches += job->encoder->rehearses;
     return SEAM_OK;
 }
 
@@ -79,25 +75,22 @@ static seam_status drop_repeats(sort *job)
     SM_TRY(run(job, UNIQUE_COUNT, job->values.groups, job->spare, job->keys));
     SM_TRY(run(job, SCAN, 1, job->spare, job->keys));
     SM_TRY(run(job, UNIQUE_PACK, job->values.groups, job->keys, job->spare));
-    SM_TRY(sm_engine_copy(&job->work.device->engine, SM_LANE_WORK, job->count,
+    SM_TRY(sm_encode_copy(job->encoder, job->count,
                           (sm_place){job->table.memory, SM_SORT_TOTALS_AT}, sizeof(uint32_t)));
-    job->work.has_written = true;
+    job->encoder->has_written = true;
     return SEAM_OK;
 }
 
 static seam_status realign(const sort *job, sm_place to, sm_place from)
 {
-    if (!job->realigns)
-        return SEAM_OK;
-    job->work.device->bytes_realigned += job->size;
-    return sm_engine_copy(&job->work.device->engine, SM_LANE_WORK, to, from, job->size);
+    return job->realigns ? sm_encode_copy(job->encoder, to, from, job->size) : SEAM_OK;
 }
 
-static seam_status encode(sm_work *work)
+static seam_status encode(sm_work *work, sm_encoder *encoder)
 {
     sort *job = SM_CONTAINER(work, sort, work);
-    SM_TRY(sm_engine_copy(&work->device->engine, SM_LANE_WORK, job->table, job->count,
-                          sizeof(uint32_t)));
+    job->encoder = encoder;
+    SM_TRY(sm_encode_copy(encoder, job->table, job->count, sizeof(uint32_t)));
     SM_TRY(realign(job, job->keys, job->home));
     for (uint32_t shift = 0; shift < 32; shift += 16) {
         SM_TRY(sort_by_digit(job, shift, job->spare, job->keys));
@@ -131,10 +124,9 @@ static seam_status queue_sort(const char *caller, seam_span keys, seam_span coun
     SM_TRY(sm_span_check(keys, caller));
     sm_use uses[2];
     sort job = {.unique = unique, .size = keys.size};
-    sm_work_init(&job.work, keys.buffer->device, uses, encode);
+    sm_work_init(&job.work, keys.buffer->device, caller, uses, encode);
     job.work.reserve = reserve;
     job.work.recordable = true;
-    job.work.name = caller;
     SM_TRY(sm_work_add(&job.work, caller, SEAM_ARG_WRITES, keys));
     SM_TRY(sm_work_add(&job.work, caller, unique ? SEAM_ARG_WRITES : SEAM_ARG_READS, count));
     SM_TRY(check_sizes(caller, keys, count));
@@ -144,6 +136,7 @@ static seam_status queue_sort(const char *caller, seam_span keys, seam_span coun
     job.home = sm_buffer_place(keys.buffer, keys.offset);
     job.count = sm_buffer_place(count.buffer, count.offset);
     job.realigns = !sm_use_can_bind(&uses[0], sizeof(uint32_t));
+    uses[0].realigned = job.realigns ? 2 * keys.size : 0;
     job.values.capacity = (uint32_t)(keys.size / sizeof(uint32_t));
     job.values.groups =
         (uint32_t)SM_MIN(sm_divide_up(job.values.capacity, KEYS_PER_GROUP), MOST_GROUPS);

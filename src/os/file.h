@@ -39,6 +39,9 @@ void sm_file_close(int fd);
 int sm_file_describe(int fd, sm_file_info *out);
 bool sm_file_is_read_only(int fd);
 
+// The path by which it was opened. False where the system does not tell, or `size` is too small.
+bool sm_file_path(int fd, char *out, size_t size);
+
 // How many descriptors the process may have open.
 size_t sm_file_limit(void);
 

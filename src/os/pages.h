@@ -33,6 +33,9 @@ int sm_pages_map(int fd, uint64_t offset, size_t size, size_t alignment, bool wr
 
 void sm_pages_free(sm_pages *pages);
 
+// Puts read-only zeros in place of the whole pages from `offset` on.
+void sm_pages_blank(const sm_pages *pages, size_t offset);
+
 // Whether these bytes are all private anonymous memory, and writable too if that is asked. False
 // where the system does not tell. Before Linux 6.11 it reads the list of all mappings.
 bool sm_pages_are_anonymous(const void *data, size_t size, bool writable);

@@ -1,23 +1,21 @@
-// Keeping commands, and playing them.
+// Keeping commands, and making graphs of them.
 #include "queue/command_list.h"
+
+#include "base/error.h"
+#include "base/numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-// Below this many launches, starting a chain is taken to cost more than it saves.
-#define SHORTEST_CHAIN 4
-
-typedef struct sm_tape_entry {
-    sm_command command;
-    void *storage;   // of its operands, their sources and their values
-    sm_graph *chain; // of the launches that start here, or NULL
-    size_t chained;  // how many those are
-} entry;
+// Below this many launches, starting a graph is taken to cost more than it saves.
+#define SHORTEST_GRAPH 4
+// Longer runs are cut, so that a replay can be slowed between them like any other producer.
+#define LONGEST_GRAPH 1024
 
 // ---- Keeping -----------------------------------------------------------------------------------
 
 // Makes the entry's launch point at copies of its own.
-static seam_status copy_operands(entry *kept)
+static seam_status copy_operands(sm_kept_command *kept)
 {
     sm_command *command = &kept->command;
     size_t count = command->launch.count + command->launch.reached;
@@ -47,48 +45,45 @@ static seam_status copy_operands(entry *kept)
     return SEAM_OK;
 }
 
-seam_status sm_tape_add(sm_tape *tape, sm_driver *driver, const sm_command *command)
+seam_status sm_command_list_add(sm_command_list *list, const sm_command *command)
 {
-    if (tape->count == tape->capacity) {
-        size_t capacity = SM_MAX(2 * tape->capacity, 16);
-        entry *entries = realloc(tape->entries, capacity * sizeof *entries);
+    if (list->count == list->capacity) {
+        size_t capacity = SM_MAX(2 * list->capacity, 16);
+        sm_kept_command *entries = realloc(list->entries, capacity * sizeof *entries);
         if (!entries)
             return sm_fail_memory("a recording");
-        tape->entries = entries;
-        tape->capacity = capacity;
+        list->entries = entries;
+        list->capacity = capacity;
     }
-    entry *kept = &tape->entries[tape->count];
-    *kept = (entry){.command = *command};
-    if (command->kind == SM_COMMAND_LAUNCH) {
-        if (driver->api->launch_check)
-            SM_TRY(driver->api->launch_check(driver, &command->launch));
+    sm_kept_command *kept = &list->entries[list->count];
+    *kept = (sm_kept_command){.command = *command};
+    if (command->kind == SM_COMMAND_LAUNCH)
         SM_TRY(copy_operands(kept));
-    }
-    tape->count++;
+    list->count++;
     return SEAM_OK;
 }
 
-static void drop_chain(entry *first, sm_driver *driver)
+static void drop_graph(sm_kept_command *first, sm_driver *driver)
 {
-    if (first->chain)
-        driver->api->graphs->free(driver, first->chain);
-    first->chain = NULL;
+    if (first->graph)
+        driver->api->graphs->free(driver, first->graph);
+    first->graph = NULL;
 }
 
-void sm_tape_cut(sm_tape *tape, sm_driver *driver, size_t count)
+void sm_command_list_cut(sm_command_list *list, sm_driver *driver, size_t count)
 {
-    while (tape->count > count) {
-        entry *last = &tape->entries[--tape->count];
-        drop_chain(last, driver);
+    while (list->count > count) {
+        sm_kept_command *last = &list->entries[--list->count];
+        drop_graph(last, driver);
         free(last->storage);
     }
     if (count == 0) {
-        free(tape->entries);
-        *tape = (sm_tape){0};
+        free(list->entries);
+        *list = (sm_command_list){0};
     }
 }
 
-// ---- Playing -----------------------------------------------------------------------------------
+// ---- Graphs ------------------------------------------------------------------------------------
 
 // Whether one of them has changed.
 static bool read_variables(const sm_command *command)
@@ -105,72 +100,51 @@ static bool read_variables(const sm_command *command)
     return changed;
 }
 
-static bool can_chain(const sm_command *command, const sm_driver *driver)
+static bool suits_graph(const sm_command *command, const sm_driver *driver)
 {
-    return command->kind == SM_COMMAND_LAUNCH &&
-           (!command->launch.indirect.memory || driver->facts.launches_indirect);
+    return command->kind == SM_COMMAND_LAUNCH && !sm_command_needs_grid(command, driver);
 }
 
-static seam_status make_chain(entry *first, size_t count, sm_driver *driver)
+static seam_status make_graph(sm_kept_command *first, size_t count, sm_driver *driver)
 {
     const sm_launch **launches = (const sm_launch **)malloc(count * sizeof(void *));
     if (!launches)
-        return sm_fail_memory("a chain of launches");
+        return sm_fail_memory("a graph of launches");
     for (size_t i = 0; i < count; i++)
         launches[i] = &first[i].command.launch;
-    sm_graph *chain;
-    seam_status status = driver->api->graphs->create(driver, launches, count, &chain);
+    sm_graph *graph;
+    seam_status status = driver->api->graphs->create(driver, launches, count, &graph);
     free((void *)launches);
     if (status == SEAM_OK) {
-        first->chain = chain;
-        first->chained = count;
+        first->graph = graph;
+        first->launches = count;
     }
     return status == SEAM_ERROR_UNSUPPORTED ? SEAM_OK : status;
 }
 
-static seam_status prepare_run(entry *first, size_t count, sm_driver *driver)
+static seam_status prepare_run(sm_kept_command *first, size_t count, sm_driver *driver)
 {
     const sm_backend *api = driver->api;
     for (size_t i = 0; i < count; i++) {
         const sm_command *command = &first[i].command;
-        if (read_variables(command) && first->chain &&
+        if (command->kind == SM_COMMAND_LAUNCH && read_variables(command) && first->graph &&
             (!api->graphs->update ||
-             api->graphs->update(driver, first->chain, i, &command->launch) != SEAM_OK))
-            drop_chain(first, driver);
+             api->graphs->update(driver, first->graph, i, &command->launch) != SEAM_OK))
+            drop_graph(first, driver);
     }
-    bool wanted = api->graphs && !first->chain && count >= SHORTEST_CHAIN;
-    return wanted ? make_chain(first, count, driver) : SEAM_OK;
+    bool wanted = api->graphs && !first->graph && count >= SHORTEST_GRAPH;
+    return wanted ? make_graph(first, count, driver) : SEAM_OK;
 }
 
-seam_status sm_tape_prepare(sm_tape *tape, sm_driver *driver)
+seam_status sm_command_list_prepare(sm_command_list *list, sm_driver *driver)
 {
-    for (size_t begin = 0, end; begin < tape->count; begin = end) {
+    for (size_t begin = 0, end; begin < list->count; begin = end) {
         end = begin;
-        while (end < tape->count && can_chain(&tape->entries[end].command, driver))
+        while (end < list->count && end - begin < LONGEST_GRAPH &&
+               suits_graph(&list->entries[end].command, driver))
             end++;
         end = SM_MAX(end, begin + 1);
-        SM_TRY(prepare_run(&tape->entries[begin], end - begin, driver));
-    }
-    return SEAM_OK;
-}
-
-seam_status sm_tape_play(const sm_tape *tape, sm_engine *engine, bool *started)
-{
-    sm_driver *driver = engine->driver;
-    for (size_t i = 0; i < tape->count;) {
-        const entry *next = &tape->entries[i];
-        if (next->chain) {
-            SM_TRY(sm_timeline_command(&engine->timeline, SM_LANE_WORK,
-                                       driver->api->graphs->launch(driver, next->chain)));
-            // Each counts towards the batch, so that a loop of replays is slowed like any other.
-            engine->timeline.lanes[SM_LANE_WORK].commands += next->chained - 1;
-            engine->chained_launches += next->chained;
-            i += next->chained;
-        } else {
-            SM_TRY(sm_engine_run(engine, &next->command));
-            i++;
-        }
-        *started = true;
+        SM_TRY(prepare_run(&list->entries[begin], end - begin, driver));
     }
     return SEAM_OK;
 }

@@ -1,25 +1,29 @@
-// A tape keeps commands, and plays them any number of times. Runs of launches become the back end's
-// chains where it has them. A zeroed struct is an empty tape. The device's lock guards it.
-#ifndef SM_TRANSFER_TAPE_H
-#define SM_TRANSFER_TAPE_H
+// Keeps commands, so that they can be queued any number of times. Runs of launches become the back
+// end's graphs where it has them. A zeroed struct is an empty list. It needs the device's lock.
+#ifndef SM_QUEUE_COMMAND_LIST_H
+#define SM_QUEUE_COMMAND_LIST_H
 
-#include "queue/encoder.h"
+#include "queue/command.h"
 
-typedef struct sm_tape {
-    struct sm_tape_entry *entries;
+typedef struct sm_kept_command {
+    sm_command command;
+    void *storage;   // of its operands, their sources and their values
+    sm_graph *graph; // of the launches that start here, or NULL
+    size_t launches; // how many those are
+} sm_kept_command;
+
+typedef struct sm_command_list {
+    sm_kept_command *entries;
     size_t count, capacity;
-} sm_tape;
+} sm_command_list;
 
-// Checks a command, and keeps a copy of it and of its values. Nothing is added after a play.
-seam_status sm_tape_add(sm_tape *tape, sm_driver *driver, const sm_command *command);
+// Keeps a copy of a command and of its values. Nothing is added after `prepare`.
+seam_status sm_command_list_add(sm_command_list *list, const sm_command *command);
 
 // Drops all but the first `count` commands, without waiting. At 0 nothing is left to free.
-void sm_tape_cut(sm_tape *tape, sm_driver *driver, size_t count);
+void sm_command_list_cut(sm_command_list *list, sm_driver *driver, size_t count);
 
-// Reads the variables and brings the chains up to date with them. It queues nothing.
-seam_status sm_tape_prepare(sm_tape *tape, sm_driver *driver);
-
-// Queues the commands. `*started` is set once one of them has been queued.
-seam_status sm_tape_play(const sm_tape *tape, sm_engine *engine, bool *started);
+// Reads the variables and brings the graphs up to date with them. It queues nothing.
+seam_status sm_command_list_prepare(sm_command_list *list, sm_driver *driver);
 
 #endif

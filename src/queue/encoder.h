@@ -1,42 +1,53 @@
-// A command of the work lane as a plain value, so that it can be queued now or kept for later.
-#ifndef SM_TRANSFER_COMMAND_H
-#define SM_TRANSFER_COMMAND_H
+// An encoder says where commands go: to a lane, into a command list, or nowhere.
+//
+// Work is encoded twice. The first time is a rehearsal, which makes every check and builds the
+// kernels that will be needed. It may unlock and has no effect. The second time nothing unlocks.
+#ifndef SM_QUEUE_ENCODER_H
+#define SM_QUEUE_ENCODER_H
 
-#include "transfer/job.h"
+#include "queue/command_list.h"
+#include "queue/programs.h"
 
-typedef enum sm_command_kind {
-    SM_COMMAND_LAUNCH,
-    SM_COMMAND_COPY,
-    SM_COMMAND_FILL
-} sm_command_kind;
+typedef struct sm_encoder {
+    sm_timeline *timeline;
+    sm_builtins *builtins;
+    sm_lane lane;          // a copy lane takes only copies that are native
+    bool rehearses;        // or else
+    sm_command_list *list; // keeps the commands, unless it is NULL
+    bool has_written;      // some commands have written what the caller can see
+} sm_encoder;
 
-typedef struct sm_command {
-    sm_command_kind kind;
-    sm_launch launch;
-    // NULL, or for each operand that binds: where a tape reads its value again, or NULL.
-    const void **sources;
-    sm_place to, from;
-    size_t size;
-    uint32_t word;
-} sm_command;
-
-// Queues a command, or adds it to the engine's tape while there is one. Where the device takes no
-// indirect grid, this waits for the grid.
-seam_status sm_engine_run(sm_engine *engine, const sm_command *command);
-
-// The same for a built-in kernel that has been compiled, over `groups` groups along x.
-seam_status sm_builtin_launch(sm_engine *engine, const sm_builtin *builtin,
-                              const seam_kernel_desc *desc, size_t groups,
-                              const sm_operand *operands, size_t count);
-
-static inline sm_operand sm_memory_operand(sm_place place, size_t size, bool writes)
+// Whether the commands go to the device.
+static inline bool sm_encoder_queues(const sm_encoder *encoder)
 {
-    return (sm_operand){.kind = SM_OPERAND_MEMORY, .writes = writes, .size = size, .place = place};
+    return !encoder->rehearses && !encoder->list;
 }
 
-static inline sm_operand sm_value_operand(const void *data, size_t size)
+seam_status sm_encode(sm_encoder *encoder, const sm_command *command);
+
+// A built-in kernel. Its groups are counted, not its threads.
+seam_status sm_encode_builtin(sm_encoder *encoder, const seam_kernel_desc *desc, seam_grid groups,
+                              const sm_operand *operands, size_t count);
+
+// A copy at any alignment. One that is not native takes a built-in kernel.
+seam_status sm_encode_copy(sm_encoder *encoder, sm_place to, sm_place from, size_t size);
+
+// The offset and size are multiples of 4.
+seam_status sm_encode_fill(sm_encoder *encoder, sm_place to, size_t size, uint32_t word);
+
+// ---- What built-in kernels can reach -----------------------------------------------------------
+
+// Binds `size` bytes at `place` from an aligned start, and says how far in they begin.
+sm_operand sm_builtin_bind(const sm_facts *facts, sm_place place, size_t size, bool writes,
+                           uint32_t *lead);
+
+// The most bytes from one place.
+size_t sm_builtin_reach(const sm_facts *facts);
+
+// Whether these bytes lie too far into memory that binds only at its start.
+static inline bool sm_builtin_misses(sm_place place, size_t size)
 {
-    return (sm_operand){.kind = SM_OPERAND_VALUE, .size = size, .value = data};
+    return place.memory->no_offsets && place.offset + size > INT32_MAX;
 }
 
 #endif

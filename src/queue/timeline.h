@@ -2,108 +2,131 @@
 //
 // Commands join the lane's open batch. Signalling closes it and gives it the next serial, from 1.
 // Nothing here allocates, so a signal or a wait fails only by a timeout or by losing the device.
-// The device's lock guards all of this.
-#ifndef SM_TRANSFER_TIMELINE_H
-#define SM_TRANSFER_TIMELINE_H
+// All of it needs the lock.
+#ifndef SM_QUEUE_TIMELINE_H
+#define SM_QUEUE_TIMELINE_H
 
 #include "backends/backend.h"
 #include "base/error.h"
-#include "os/thread.h"
+#include "queue/lock.h"
 
 // A closed batch that is not known to have finished.
-typedef struct sm_mark {
-    sm_fence *fence;
-    uint64_t uploads; // for the work lane, the upload lane's last batch that it may depend on
-} sm_mark;
-
-typedef struct sm_waiter sm_waiter;
+typedef struct sm_batch {
+    sm_fence *fence;  // NULL if the driver gave none
+    uint64_t uploads; // the upload lane's last batch that it follows
+    size_t commands;
+} sm_batch;
 
 typedef struct sm_lane_state {
-    uint64_t signalled;                // the last closed batch
-    uint64_t reached;                  // the last batch that is known to have finished
-    size_t commands;                   // in the open batch
-    sm_mark marks[SM_FENCES_PER_LANE]; // the batches between the two, by serial
+    uint64_t signalled, reached;          // the last closed batch, and the last that has finished
+    sm_batch open;                        // the one after `signalled`
+    sm_batch batches[SM_FENCES_PER_LANE]; // those in flight, by serial
+    size_t commands_in_flight;
 } sm_lane_state;
-
-typedef enum sm_activity {
-    SM_ACTIVITY_UPLOAD,
-    SM_ACTIVITY_WORK,
-    SM_ACTIVITY_DOWNLOAD,
-    SM_ACTIVITY_COUNT
-} sm_activity;
-
-// For an activity that is the host's work alone.
-#define SM_LANE_NONE SM_LANE_COUNT
-
-// Is told what the commands between a `begin` and the next `end` are for, and of each time that the
-// host has waited for the work lane since `begin_ns`.
-typedef struct sm_observer {
-    void (*begin)(struct sm_observer *self, sm_activity activity, sm_lane lane, size_t bytes);
-    void (*end)(struct sm_observer *self);
-    void (*waited)(struct sm_observer *self, uint64_t begin_ns);
-} sm_observer;
 
 typedef struct sm_timeline {
     sm_driver *driver;
+    sm_lock lock;
+    struct sm_tracer *tracer; // or NULL
+    // If it is set, it is called just before a batch of the work lane starts.
+    void (*starting)(struct sm_timeline *timeline);
+
+    // The rest is private.
     sm_lane_state lanes[SM_LANE_COUNT];
-    sm_waiter *waiters;
-    sm_observer *observer; // or NULL
-    sm_failure lost;       // set for good once the device cannot be trusted
-    _Atomic bool is_lost;  // the same, for those without the lock
+    struct sm_waiter *waiters;
+    sm_failure failure;
+    _Atomic bool is_lost;
 } sm_timeline;
 
-static inline void sm_activity_begin(sm_timeline *timeline, sm_activity activity, sm_lane lane,
-                                     size_t bytes)
+// `timeline` is zero-filled. These two need no lock.
+void sm_timeline_init(sm_timeline *timeline, sm_driver *driver);
+void sm_timeline_destroy(sm_timeline *timeline);
+
+static inline uint64_t sm_timeline_signalled(const sm_timeline *timeline, sm_lane lane)
 {
-    if (timeline->observer)
-        timeline->observer->begin(timeline->observer, activity, lane, bytes);
+    return timeline->lanes[lane].signalled;
 }
 
-static inline void sm_activity_end(sm_timeline *timeline)
+static inline uint64_t sm_timeline_reached(const sm_timeline *timeline, sm_lane lane)
 {
-    if (timeline->observer)
-        timeline->observer->end(timeline->observer);
-}
-
-// The serial that the lane's open batch will get.
-static inline uint64_t sm_timeline_open(const sm_timeline *timeline, sm_lane lane)
-{
-    return timeline->lanes[lane].signalled + 1;
+    return timeline->lanes[lane].reached;
 }
 
 // The serial that stands for everything on the lane so far.
 static inline uint64_t sm_timeline_latest(const sm_timeline *timeline, sm_lane lane)
 {
-    return timeline->lanes[lane].signalled + (timeline->lanes[lane].commands > 0);
+    return timeline->lanes[lane].signalled + (timeline->lanes[lane].open.commands > 0);
 }
 
-// Notes a command, given the status of the slot that took it, and returns that status.
-seam_status sm_timeline_command(sm_timeline *timeline, sm_lane lane, seam_status status);
+// It needs no lock.
+static inline bool sm_timeline_is_lost(const sm_timeline *timeline)
+{
+    return timeline->is_lost;
+}
+
+// SEAM_ERROR_DEVICE_LOST, with its message, once the device cannot be trusted.
+static inline seam_status sm_timeline_status(const sm_timeline *timeline)
+{
+    return timeline->is_lost ? sm_failure_raise(&timeline->failure) : SEAM_OK;
+}
 
 // Gives up on the device, with the current error message as the cause.
 seam_status sm_timeline_lose(sm_timeline *timeline);
 
-// Starts the lane's open batch, if it holds anything.
+// Notes commands, given the status of the slot that took them, and returns that status. Refused
+// ones count too, since the back end may have opened a command buffer for them.
+static inline seam_status sm_timeline_commands(sm_timeline *timeline, sm_lane lane, size_t count,
+                                               seam_status status)
+{
+    timeline->lanes[lane].open.commands += count;
+    return status == SEAM_ERROR_DEVICE_LOST ? sm_timeline_lose(timeline) : status;
+}
+
+static inline seam_status sm_timeline_command(sm_timeline *timeline, sm_lane lane,
+                                              seam_status status)
+{
+    return sm_timeline_commands(timeline, lane, 1, status);
+}
+
+// Starts the lane's open batch, if it holds anything. It unlocks only if the lane is full.
 seam_status sm_timeline_signal(sm_timeline *timeline, sm_lane lane);
 
-// Starts the open batch of `other`, and makes the later commands of `lane` follow all of its work.
-seam_status sm_timeline_follow(sm_timeline *timeline, sm_lane lane, sm_lane other);
+// Whether the work lane's open batch has grown long.
+bool sm_timeline_is_due(const sm_timeline *timeline);
 
-// The fence of the lane's last closed batch, or NULL if that has finished.
-sm_fence *sm_timeline_last_fence(const sm_timeline *timeline, sm_lane lane);
+// Starts it if so, and if there is room. It never unlocks.
+void sm_timeline_start_if_due(sm_timeline *timeline);
+
+// The batch that a producer must wait for before it queues more, or 0 if it is not too far ahead.
+uint64_t sm_timeline_backlog(const sm_timeline *timeline);
+
+// Signals a copy lane, and makes the work lane's later commands follow all of its work.
+seam_status sm_timeline_follow(sm_timeline *timeline, sm_lane lane);
+
+// Until `leave`, the work lane's commands go into someone else's command buffer, behind all of the
+// lane's work, whose open batch must be empty. `*follows` is the batch that it is behind already.
+seam_status sm_timeline_enter_external(sm_timeline *timeline, sm_fence *external,
+                                       uint64_t *follows);
+void sm_timeline_leave_external(sm_timeline *timeline);
+
+// Readies the work lane for `splice`, which must follow with no unlock in between. It may unlock.
+void sm_timeline_make_room(sm_timeline *timeline);
 
 // Makes someone else's committed work the next batch of the work lane. On success it owns `fence`.
 seam_status sm_timeline_splice(sm_timeline *timeline, sm_fence *fence);
 
-// Waits for a batch, starting it if it is open. If `lock` is not NULL, it is let go of meanwhile.
-// SEAM_ERROR_TIMEOUT comes with no message.
+// Waits for a batch, starting it if it is open. It may unlock. SEAM_ERROR_TIMEOUT has no message.
 seam_status sm_timeline_wait(sm_timeline *timeline, sm_lane lane, uint64_t serial,
-                             uint64_t deadline, sm_mutex *lock);
+                             uint64_t deadline);
 
-// Whether a batch has finished. It asks the driver, but neither waits nor starts anything.
+// Whether a batch has finished. It asks the driver, but neither unlocks nor starts anything.
 bool sm_timeline_poll(sm_timeline *timeline, sm_lane lane, uint64_t serial);
 
-// Waits until the device touches no memory any more, even if it is lost.
+// The same for everything on the work lane.
+bool sm_timeline_is_idle(sm_timeline *timeline);
+
+// Waits until the commands so far touch no memory any more, even if the device is lost. It may
+// unlock.
 void sm_timeline_drain(sm_timeline *timeline);
 
 #endif

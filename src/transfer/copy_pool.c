@@ -1,9 +1,9 @@
-// Copy threads over a ring of tasks that the leader posts and anyone claims.
+// Any thread claims the next bytes of a chunk by adding to its count.
 #include "transfer/copy_pool.h"
 
-#include "base/library.h"
+#include "base/environment.h"
 #include "os/clock.h"
-#include "os/thread.h"
+#include "os/file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,15 +12,16 @@
 #include <emmintrin.h>
 #endif
 
-#define TASK_BYTES (SM_STAGING_BLOCK / SM_LOAD_TASKS)
+#define TASK_BYTES (128 * SM_KIB)
 // A helper pays for its waking once it has about this much to copy.
 #define BYTES_PER_HELPER (512 * SM_KIB)
 #define HELPED_BYTES (2 * SM_MIB)
-#define STREAMING_BYTES (8 * SM_MIB)
 // More threads than this only contend for memory, on a link of 50 GB/s.
 #define DEFAULT_THREADS 14
-// A helper stays awake for about two loads' time on such a link.
+// A helper stays awake for about two chunks' time on such a link.
 #define LINGER_NS 200000
+
+// ---- Copying -----------------------------------------------------------------------------------
 
 // A plain store first reads its cache line, which doubles the traffic of a large copy.
 static void stream(unsigned char *to, const unsigned char *from, size_t size)
@@ -48,60 +49,94 @@ static void finish_streaming(void)
 }
 
 // The first run that ends after `at`.
-static const sm_run *find_run(const sm_load *load, size_t at)
+static const sm_run *find_run(const sm_chunk *chunk, size_t at)
 {
-    size_t low = 0, high = load->count;
+    size_t low = 0, high = chunk->count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (load->runs[middle].at + load->runs[middle].size <= at)
+        if (chunk->runs[middle].at + chunk->runs[middle].size <= at)
             low = middle + 1;
         else
             high = middle;
     }
-    return &load->runs[low];
+    return &chunk->runs[low];
 }
 
-static void do_task(const sm_crew *crew, sm_task task)
+static void copy_bytes(const sm_chunk *chunk, size_t at, size_t offset, size_t size)
 {
-    sm_load *load = task.load;
-    const sm_run *last = load->runs + load->count;
-    for (const sm_run *run = find_run(load, task.begin); run < last && run->at < task.end; run++) {
-        size_t begin = SM_MAX(task.begin, run->at);
-        size_t size = SM_MIN(task.end, run->at + run->size) - begin;
-        unsigned char *staged = load->stage.host + begin;
-        unsigned char *home = crew->host + run->offset + (begin - run->at);
-        if (crew->packing)
-            memcpy(staged, home, size);
-        else if (crew->streaming)
-            stream(home, staged, size);
+    sm_host_copy *copy = chunk->copy;
+    if (copy->packs && copy->file >= 0) {
+        if (!sm_file_read(copy->file, chunk->stage.host + at, size, copy->file_offset + offset))
+            copy->failed = true;
+    } else if (copy->packs) {
+        memcpy(chunk->stage.host + at, copy->host + offset, size);
+    } else {
+        const unsigned char *from =
+            copy->readable ? copy->readable + offset : chunk->stage.host + at;
+        if (copy->streams)
+            stream(copy->host + offset, from, size);
         else
-            memcpy(home, staged, size);
+            memcpy(copy->host + offset, from, size);
     }
-    if (crew->streaming)
-        finish_streaming();
-    atomic_fetch_sub_explicit(&load->tasks_left, 1, memory_order_release);
 }
 
-static bool take_task(sm_crew *crew)
+// Copies the task that starts at `first`.
+static void do_task(sm_chunk *chunk, size_t first)
 {
-    size_t next = crew->claimed;
-    while (next < crew->posted) {
-        if (atomic_compare_exchange_weak(&crew->claimed, &next, next + 1)) {
-            do_task(crew, crew->tasks[next % SM_COUNT(crew->tasks)]);
-            return true;
-        }
+    size_t end = SM_MIN(first + TASK_BYTES, chunk->size);
+    const sm_run *last = chunk->runs + chunk->count;
+    for (const sm_run *run = find_run(chunk, first); run < last && run->at < end; run++) {
+        size_t at = SM_MAX(first, run->at);
+        copy_bytes(chunk, at, run->offset + (at - run->at), SM_MIN(end, run->at + run->size) - at);
     }
-    return false;
+    if (chunk->copy->streams)
+        finish_streaming();
+    atomic_fetch_sub_explicit(&chunk->unfinished, end - first, memory_order_release);
+}
+
+// ---- Helpers -----------------------------------------------------------------------------------
+
+// Call it with the pool's lock.
+static void withdraw(sm_copy_pool *pool, sm_chunk *chunk)
+{
+    pool->offered -= !sm_list_empty(&chunk->in_pool);
+    sm_list_remove(&chunk->in_pool);
+}
+
+// A helper never sleeps on the pool's lock, as waking would take longer than a task.
+static bool take_any_task(sm_copy_pool *pool)
+{
+    if (pool->offered == 0 || !sm_mutex_try(&pool->lock))
+        return false;
+    sm_chunk *chunk = NULL;
+    size_t first = 0;
+    while (!chunk && !sm_list_empty(&pool->chunks)) {
+        chunk = SM_CONTAINER(pool->chunks.next, sm_chunk, in_pool);
+        first = atomic_fetch_add(&chunk->claimed, TASK_BYTES);
+        if (first + TASK_BYTES >= chunk->size)
+            withdraw(pool, chunk);
+        if (first >= chunk->size)
+            chunk = NULL;
+    }
+    sm_mutex_unlock(&pool->lock);
+    if (chunk)
+        do_task(chunk, first);
+    return chunk != NULL;
+}
+
+static size_t helpers_wanted(const sm_copy_pool *pool)
+{
+    size_t wanted = pool->wanted, most = pool->threads - 1;
+    return SM_MIN(wanted, most);
 }
 
 static void help_while_busy(void *context)
 {
-    sm_crew *crew = context;
-    // The leader cannot count helpers that are still waking, so it may have called too many.
-    bool wanted = ++crew->active <= crew->helpers;
-    uint64_t idle_since = 0;
-    while (wanted && !crew->over) {
-        if (take_task(crew)) {
+    sm_copy_pool *pool = context;
+    // Nobody can count the helpers that are still waking, so too many may have been called.
+    size_t place = ++pool->active;
+    for (uint64_t idle_since = 0; place <= helpers_wanted(pool);) {
+        if (take_any_task(pool)) {
             idle_since = 0;
             continue;
         }
@@ -110,69 +145,108 @@ static void help_while_busy(void *context)
             idle_since = now;
         if (now - idle_since > LINGER_NS)
             break;
-        sm_thread_yield(); // the leader may be waiting for this very core
+        sm_thread_yield(); // a job's own thread may be waiting for this very core
     }
-    crew->active--;
+    pool->active--;
 }
 
-void sm_crew_init(sm_crew *crew)
+static void wake_helpers(sm_copy_pool *pool)
 {
-    sm_thread_pool_init(&crew->team);
+    size_t wanted = helpers_wanted(pool), active = pool->active;
+    if (active >= wanted || !sm_mutex_try(&pool->waking))
+        return;
+    sm_thread_pool_begin(&pool->helpers, wanted - active, help_while_busy, pool);
+    sm_mutex_unlock(&pool->waking);
+}
+
+// ---- Jobs --------------------------------------------------------------------------------------
+
+size_t sm_copy_pool_helpers(const sm_copy_pool *pool, size_t bytes)
+{
+    size_t most = pool->threads - 1;
+    return bytes < HELPED_BYTES ? 0 : SM_MIN(most, bytes / BYTES_PER_HELPER);
+}
+
+void sm_copy_pool_join(sm_copy_pool *pool, size_t helpers)
+{
+    pool->wanted += helpers;
+    wake_helpers(pool);
+}
+
+void sm_copy_pool_leave(sm_copy_pool *pool, size_t helpers)
+{
+    pool->wanted -= helpers;
+}
+
+// The lock is held for moments only, far shorter than a sleep.
+static void enter(sm_copy_pool *pool)
+{
+    for (unsigned tries = 1; !sm_mutex_try(&pool->lock); tries++)
+        if (tries % 64 == 0)
+            sm_thread_yield();
+}
+
+void sm_copy_pool_post(sm_copy_pool *pool, sm_chunk *chunk, sm_host_copy *copy, bool shared)
+{
+    chunk->copy = copy;
+    atomic_init(&chunk->claimed, 0);
+    atomic_init(&chunk->unfinished, chunk->size);
+    if (!shared)
+        return;
+    sm_list_init(&chunk->in_pool);
+    enter(pool);
+    sm_list_append(&pool->chunks, &chunk->in_pool);
+    pool->offered++;
+    sm_mutex_unlock(&pool->lock);
+    wake_helpers(pool);
+}
+
+static bool take_own_task(sm_chunk *chunk)
+{
+    for (; chunk && chunk->copy; chunk = chunk->next) {
+        size_t first = chunk->claimed;
+        if (first < chunk->size &&
+            (first = atomic_fetch_add(&chunk->claimed, TASK_BYTES)) < chunk->size) {
+            do_task(chunk, first);
+            return true;
+        }
+    }
+    return false;
+}
+
+void sm_copy_pool_finish(sm_copy_pool *pool, sm_chunk *chunk, bool shared)
+{
+    sm_assert_may_block();
+    while (atomic_load_explicit(&chunk->unfinished, memory_order_acquire) > 0)
+        if (!take_own_task(chunk))
+            sm_thread_yield(); // a helper that holds the last task may be waiting for this core
+    if (!shared)
+        return;
+    enter(pool);
+    withdraw(pool, chunk);
+    sm_mutex_unlock(&pool->lock);
+}
+
+// ---- Life --------------------------------------------------------------------------------------
+
+void sm_copy_pool_init(sm_copy_pool *pool)
+{
+    sm_thread_pool_init(&pool->helpers);
+    sm_mutex_init(&pool->waking);
+    sm_mutex_init(&pool->lock);
+    sm_list_init(&pool->chunks);
     const char *wanted = sm_environment("MEMSEAM_COPY_THREADS");
     // strtoul alone would take "-1" for the largest number.
     bool is_number = wanted && !wanted[strspn(wanted, "0123456789")];
     size_t threads = is_number ? strtoul(wanted, NULL, 10) : 0;
     size_t cores = sm_usable_cores();
-    crew->threads =
+    pool->threads =
         threads > 0 ? SM_MIN(threads, SM_THREAD_POOL_LIMIT) : SM_MIN(cores, DEFAULT_THREADS);
 }
 
-void sm_crew_destroy(sm_crew *crew)
+void sm_copy_pool_destroy(sm_copy_pool *pool)
 {
-    sm_thread_pool_destroy(&crew->team);
-}
-
-void sm_crew_begin(sm_crew *crew, unsigned char *host, size_t bytes, bool packing)
-{
-    crew->host = host;
-    crew->packing = packing;
-    // The link reads packed bytes fastest while they are still in the cache.
-    crew->streaming = !packing && bytes >= STREAMING_BYTES;
-    crew->helpers = bytes < HELPED_BYTES ? 0 : SM_MIN(crew->threads - 1, bytes / BYTES_PER_HELPER);
-    crew->over = false;
-    // They wake while the leader prepares the first load.
-    sm_thread_pool_begin(&crew->team, crew->helpers, help_while_busy, crew);
-}
-
-void sm_crew_post(sm_crew *crew, sm_load *load)
-{
-    size_t posted = crew->posted;
-    load->tasks_left = sm_divide_up(load->size, TASK_BYTES);
-    for (size_t begin = 0; begin < load->size; begin += TASK_BYTES)
-        crew->tasks[posted++ % SM_COUNT(crew->tasks)] =
-            (sm_task){load, begin, SM_MIN(begin + TASK_BYTES, load->size)};
-    crew->posted = posted;
-    size_t active = crew->active;
-    if (active < crew->helpers)
-        sm_thread_pool_begin(&crew->team, crew->helpers - active, help_while_busy, crew);
-}
-
-void sm_crew_help(sm_crew *crew)
-{
-    // A helper that holds the last task may be waiting for this very core.
-    if (!take_task(crew))
-        sm_thread_yield();
-}
-
-void sm_crew_end(sm_crew *crew)
-{
-    while (take_task(crew))
-        ;
-    crew->over = true;
-    if (crew->helpers == 0)
-        return;
-    // Helpers leave within microseconds, far sooner than a sleeping leader would wake.
-    while (crew->active > 0)
-        sm_thread_yield();
-    sm_thread_pool_end(&crew->team);
+    sm_thread_pool_destroy(&pool->helpers);
+    sm_mutex_destroy(&pool->waking);
+    sm_mutex_destroy(&pool->lock);
 }

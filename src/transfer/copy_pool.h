@@ -1,73 +1,39 @@
-// The copy threads: they pack host bytes into staging memory, or unpack them, a load at a time,
-// while the leading thread keeps the link busy.
-#ifndef SM_TRANSFER_CREW_H
-#define SM_TRANSFER_CREW_H
+// The copy threads, which all of a device's transfers share. They pack host bytes into staging
+// memory, or unpack them, while each job's own thread keeps the link busy. Call these without the
+// device's lock.
+#ifndef SM_TRANSFER_COPY_POOL_H
+#define SM_TRANSFER_COPY_POOL_H
 
 #include "base/thread_pool.h"
-#include "transfer/staging.h"
+#include "transfer/chunk.h"
 
-#include <stdatomic.h>
-
-#define SM_LOAD_RUNS 1024
-#define SM_CREW_DEPTH 8 // loads under way at once
-#define SM_LOAD_TASKS 32
-
-// Contiguous bytes of a buffer, and where they lie in a load.
-typedef struct sm_run {
-    size_t offset;
-    uint32_t at, size;
-} sm_run;
-
-// What crosses the link in one piece of staging memory.
-typedef struct sm_load {
-    sm_stage stage;
-    size_t size;
-    uint64_t serial; // of the batch that brings it, for a download
-    _Atomic size_t tasks_left;
-    size_t count;
-    sm_run runs[SM_LOAD_RUNS];
-} sm_load;
-
-typedef struct sm_task {
-    sm_load *load;
-    size_t begin, end; // in the load
-} sm_task;
-
-typedef struct sm_crew {
-    sm_thread_pool team;
-    size_t threads; // the most to use, the leader included
-
-    // The transfer in hand.
-    unsigned char *host;
-    bool packing;
-    bool streaming; // unpacking more than the caches hold, so stores bypass them
-    size_t helpers;
-    _Atomic bool over;
+typedef struct sm_copy_pool {
+    _Atomic size_t threads; // the most that one job uses, its own included
+    sm_thread_pool helpers;
+    sm_mutex waking;        // guards the calls of `helpers`
+    sm_mutex lock;          // guards `chunks`
+    sm_link chunks;         // that have bytes which nobody has claimed
+    _Atomic size_t offered; // how many those are
+    _Atomic size_t wanted;  // helpers, by all the jobs under way
     _Atomic size_t active;
-    _Atomic size_t posted, claimed;
-    sm_task tasks[SM_CREW_DEPTH * SM_LOAD_TASKS];
-    sm_load loads[SM_CREW_DEPTH];
-} sm_crew;
+} sm_copy_pool;
 
-// `crew` is zero-filled.
-void sm_crew_init(sm_crew *crew);
-void sm_crew_destroy(sm_crew *crew);
+// `pool` is zero-filled.
+void sm_copy_pool_init(sm_copy_pool *pool);
+void sm_copy_pool_destroy(sm_copy_pool *pool);
 
-// Begins a transfer of `bytes` in all, from the buffer at `host` if `packing`, else to it.
-void sm_crew_begin(sm_crew *crew, unsigned char *host, size_t bytes, bool packing);
+// The helpers that a job of this many bytes is worth. It may be called with the lock.
+size_t sm_copy_pool_helpers(const sm_copy_pool *pool, size_t bytes);
 
-// Hands a load to the threads. Loads are done with in the order in which they were posted.
-void sm_crew_post(sm_crew *crew, sm_load *load);
+// A job's helpers stay awake only between these two. The second may be called with the lock.
+void sm_copy_pool_join(sm_copy_pool *pool, size_t helpers);
+void sm_copy_pool_leave(sm_copy_pool *pool, size_t helpers);
 
-static inline bool sm_load_done(const sm_load *load)
-{
-    return atomic_load_explicit(&load->tasks_left, memory_order_acquire) == 0;
-}
+// Readies a chunk for copying, and if `shared`, offers it to the helpers.
+void sm_copy_pool_post(sm_copy_pool *pool, sm_chunk *chunk, sm_host_copy *copy, bool shared);
 
-// The leader does one task, or pauses for a moment if there is none.
-void sm_crew_help(sm_crew *crew);
-
-// Finishes what was posted. No thread touches the memory afterwards.
-void sm_crew_end(sm_crew *crew);
+// Copies until a posted chunk is done, helping with those that follow it meanwhile. Afterwards no
+// other thread touches the chunk.
+void sm_copy_pool_finish(sm_copy_pool *pool, sm_chunk *chunk, bool shared);
 
 #endif

@@ -1,196 +1,121 @@
-// The engine's life, and its two kernels: one copy at any alignment, and many copies at once.
+// What uploads and downloads have in common: chunks, their stages and their copies.
 #include "transfer/job.h"
 
-#include "kernels/builtin.h"
-#include "os/guest.h"
-#include "queue/encoder.h"
+#include <stdlib.h>
 
-void sm_engine_init(sm_engine *engine, sm_driver *driver)
+#define STREAMING_BYTES (8 * SM_MIB)
+
+void sm_engine_init(sm_engine *engine, sm_timeline *timeline, sm_builtins *builtins)
 {
-    engine->driver = engine->timeline.driver = driver;
-    sm_crew_init(&engine->crew);
+    engine->timeline = timeline;
+    engine->builtins = builtins;
+    sm_staging_init(&engine->staging, timeline);
+    sm_copy_pool_init(&engine->copy_pool);
 }
 
 void sm_engine_destroy(sm_engine *engine)
 {
-    sm_driver *driver = engine->driver;
-    sm_staging_trim(&engine->staging, &engine->timeline);
-    if (engine->landing)
-        driver->api->memory_free(driver, engine->landing);
-    if (engine->express)
-        driver->api->memory_free(driver, engine->express);
-    const sm_builtin builtins[] = {engine->move, engine->gather, engine->groups, engine->convert,
-                                   engine->planes};
-    for (size_t i = 0; i < SM_COUNT(builtins); i++)
-        if (builtins[i].program)
-            driver->api->program_free(driver, builtins[i].program);
-    for (size_t i = 0; i < SM_COUNT(engine->sort); i++)
-        if (engine->sort[i].program)
-            driver->api->program_free(driver, engine->sort[i].program);
-    if (engine->grid_stage)
-        driver->api->memory_free(driver, engine->grid_stage);
-    sm_crew_destroy(&engine->crew);
+    sm_driver *driver = engine->timeline->driver;
+    if (engine->gather_source)
+        driver->api->memory_free(driver, engine->gather_source);
+    sm_copy_pool_destroy(&engine->copy_pool);
 }
 
-sm_lane sm_engine_lane(sm_engine *engine, const sm_mirror *mirror, sm_lane lane)
+void sm_job_init(sm_job *job, sm_engine *engine, const sm_mirror *mirror, sm_activity_kind kind)
 {
-    bool free = engine->driver->facts.has_copy_lanes &&
-                sm_timeline_poll(&engine->timeline, SM_LANE_WORK, mirror->ready);
-    return free ? lane : SM_LANE_WORK;
+    job->engine = engine;
+    job->mirror = *mirror;
+    job->encoder = (sm_encoder){engine->timeline, engine->builtins, .lane = SM_LANE_WORK};
+    job->activity = (sm_activity){kind, mirror->buffer, NULL};
+    job->copy = (sm_host_copy){.host = mirror->host,
+                               .packs = kind == SM_ACTIVITY_UPLOAD,
+                               .file = mirror->file,
+                               .file_offset = mirror->file_offset,
+                               .readable = mirror->device->readable};
+    job->helpers = job->depth = 0;
+    job->has_joined = false;
+    job->planned = job->first = job->last = NULL;
 }
 
-// ---- Built-in kernels --------------------------------------------------------------------------
-
-seam_status sm_builtin_compile(sm_engine *engine, sm_builtin *builtin, const seam_kernel_desc *desc)
+void sm_job_prefer_lane(sm_job *job, sm_lane lane)
 {
-    if (builtin->program)
+    if (sm_job_facts(job)->has_copy_lanes &&
+        sm_timeline_poll(job->engine->timeline, SM_LANE_WORK, job->mirror.ready))
+        job->encoder.lane = lane;
+}
+
+void sm_job_plan(sm_job *job, const sm_ranges *set, sm_range window, sm_filter filter, size_t bytes)
+{
+    sm_plan_start(&job->plan, sm_job_facts(job), set, window, filter, bytes, job->summary.ranges);
+    job->helpers = sm_copy_pool_helpers(&job->engine->copy_pool, bytes);
+    // The link reads packed bytes fastest while they are still in the cache.
+    job->copy.streams = !job->copy.packs && bytes >= STREAMING_BYTES;
+}
+
+seam_status sm_job_plan_next(sm_job *job)
+{
+    if (job->planned || !sm_plan_has_more(&job->plan))
         return SEAM_OK;
-    builtin->tried = true;
-    sm_program *program;
-    sm_guest guest;
-    sm_guest_enter(&guest);
-    seam_status status = engine->driver->api->program_create(engine->driver, desc, &program);
-    sm_guest_leave(&guest);
-    SM_TRY(status);
-    builtin->program = program;
+    return sm_plan_next(&job->plan, &job->planned);
+}
+
+seam_status sm_job_stage(sm_job *job, size_t size, uint64_t deadline)
+{
+    sm_chunk *chunk = job->planned;
+    if (size > 0)
+        SM_TRY(
+            sm_staging_take(&job->engine->staging, size, job->first ? 0 : deadline, &chunk->stage));
+    *(job->first ? &job->last->next : &job->first) = chunk;
+    job->last = chunk;
+    job->depth++;
+    job->planned = NULL;
     return SEAM_OK;
 }
 
-static size_t binding_alignment(const sm_engine *engine)
+void sm_job_copy_first(sm_job *job)
 {
-    return SM_MAX(engine->driver->facts.binding_alignment, 16);
+    sm_copy_pool *pool = &job->engine->copy_pool;
+    bool shared = job->helpers > 0;
+    sm_lock_leave(&job->engine->timeline->lock);
+    if (shared && !job->has_joined)
+        sm_copy_pool_join(pool, job->helpers);
+    job->has_joined = shared;
+    for (sm_chunk *chunk = job->first; chunk && chunk->is_ready; chunk = chunk->next)
+        if (!chunk->copy)
+            sm_copy_pool_post(pool, chunk, &job->copy, shared);
+    sm_copy_pool_finish(pool, job->first, shared);
+    sm_lock_enter(&job->engine->timeline->lock);
 }
 
-size_t sm_engine_reach(const sm_engine *engine)
+void sm_job_retire_first(sm_job *job, uint64_t serial)
 {
-    size_t room = engine->driver->facts.max_binding - 2 * binding_alignment(engine);
-    return sm_round_down(SM_MIN(room, SM_GIB), 16);
+    sm_chunk *chunk = job->first;
+    if (chunk->stage.block)
+        sm_staging_give(&job->engine->staging, chunk->stage, job->encoder.lane, serial);
+    job->first = chunk->next;
+    job->depth--;
+    free(chunk);
 }
 
-sm_operand sm_engine_bind(const sm_engine *engine, sm_place place, size_t size, bool writes,
-                          uint32_t *lead)
+void sm_job_rest(sm_job *job)
 {
-    sm_memory *memory = place.memory;
-    size_t start = memory->no_offsets ? 0 : sm_round_down(place.offset, binding_alignment(engine));
-    size_t end = SM_MIN(sm_round_up(place.offset + size, 16), memory->size);
-    *lead = (uint32_t)(place.offset - start);
-    return sm_memory_operand((sm_place){memory, start}, end - start, writes);
-}
-
-// ---- One copy ----------------------------------------------------------------------------------
-
-bool sm_copy_is_native(const sm_engine *engine, sm_place to, sm_place from, size_t size)
-{
-    return sm_is_aligned(to.offset | from.offset | size, engine->driver->facts.copy_alignment) &&
-           !to.memory->kernels_only && !from.memory->kernels_only;
-}
-
-bool sm_engine_out_of_reach(sm_place place, size_t size)
-{
-    return place.memory->no_offsets && place.offset + size > INT32_MAX;
-}
-
-static seam_status move(sm_engine *engine, sm_place to, sm_place from, size_t size)
-{
-    if (sm_engine_out_of_reach(to, size) || sm_engine_out_of_reach(from, size))
-        return sm_fail(SEAM_ERROR_LIMIT,
-                       "this driver binds this memory only at its start, so a kernel can copy only "
-                       "within its first 2 GiB. Use smaller buffers.");
-    SM_TRY(sm_builtin_compile(engine, &engine->move, &sm_move_kernel));
-    size_t group_bytes = 16 * (size_t)sm_move_kernel.group[0];
-    uint64_t grid_bytes = SM_MIN(engine->driver->facts.max_groups[0], 65535) * group_bytes;
-    size_t step = (size_t)SM_MIN(grid_bytes, sm_engine_reach(engine));
-    for (size_t done = 0; done < size; done += step) {
-        sm_move_values values = {.size = (uint32_t)SM_MIN(step, size - done)};
-        sm_operand operands[] = {
-            sm_engine_bind(engine, (sm_place){to.memory, to.offset + done}, values.size, true,
-                           &values.to_offset),
-            sm_engine_bind(engine, (sm_place){from.memory, from.offset + done}, values.size, false,
-                           &values.from_offset),
-            sm_value_operand(&values, sizeof values),
-        };
-        seam_status status = sm_builtin_launch(engine, &engine->move, &sm_move_kernel,
-                                               sm_divide_up(values.size, group_bytes), operands, 3);
-        if (status != SEAM_OK)
-            return done > 0 && !engine->tape ? sm_timeline_lose(&engine->timeline)
-                                             : status; // half a copy
+    sm_copy_pool *pool = &job->engine->copy_pool;
+    if (job->first && job->first->copy) {
+        sm_lock_leave(&job->engine->timeline->lock);
+        for (sm_chunk *chunk = job->first; chunk && chunk->copy; chunk = chunk->next)
+            sm_copy_pool_finish(pool, chunk, job->helpers > 0);
+        sm_lock_enter(&job->engine->timeline->lock);
     }
-    return SEAM_OK;
+    if (job->has_joined)
+        sm_copy_pool_leave(pool, job->helpers);
+    job->has_joined = false;
 }
 
-seam_status sm_engine_copy(sm_engine *engine, sm_lane lane, sm_place to, sm_place from, size_t size)
+void sm_job_drop_chunks(sm_job *job)
 {
-    if (!sm_copy_is_native(engine, to, from, size))
-        return move(engine, to, from, size);
-    if (lane == SM_LANE_WORK)
-        return sm_engine_run(
-            engine, &(sm_command){.kind = SM_COMMAND_COPY, .to = to, .from = from, .size = size});
-    return sm_timeline_command(&engine->timeline, lane,
-                               engine->driver->api->copy(engine->driver, lane, to, from, size));
-}
-
-// ---- Many copies -------------------------------------------------------------------------------
-
-bool sm_gather_available(sm_engine *engine)
-{
-    if (!engine->gather.tried)
-        sm_builtin_compile(engine, &engine->gather, &sm_gather_kernel);
-    return engine->gather.program != NULL;
-}
-
-size_t sm_gather_table_size(const sm_load *load)
-{
-    return (load->count + load->size / SM_PIECE_LIMIT) * sizeof(sm_piece);
-}
-
-// Where kernels cannot read staging memory, its first `size` bytes go to the device in one copy.
-static seam_status land(sm_engine *engine, sm_place *stage, size_t size)
-{
-    sm_driver *driver = engine->driver;
-    if (driver->facts.kernels_read_pinned)
-        return SEAM_OK;
-    if (!engine->landing) {
-        sm_memory *memory;
-        SM_TRY(driver->api->memory_alloc(driver, SM_MEMORY_DEVICE, SM_STAGING_BLOCK, &memory));
-        engine->landing = memory;
-    }
-    sm_place from = *stage;
-    *stage = (sm_place){engine->landing, 0};
-    return sm_engine_copy(engine, SM_LANE_WORK, *stage, from, size);
-}
-
-seam_status sm_gather(sm_engine *engine, const sm_mirror *mirror, const sm_load *load, bool packed)
-{
-    const sm_run *last = &load->runs[load->count - 1];
-    size_t first = load->runs[0].offset;
-    size_t extent = last->offset + last->size - first;
-    size_t table_at = packed ? sm_round_up(load->size, 16) : 0;
-    size_t stage_size = table_at + sm_gather_table_size(load);
-
-    // The table's offsets count from the bindings, so bind first. A landing starts at 0.
-    sm_place stage = load->stage.place;
-    uint32_t to_lead, from_lead, stage_lead = 0;
-    sm_operand to =
-        sm_engine_bind(engine, (sm_place){mirror->device, first}, extent, true, &to_lead);
-    if (engine->driver->facts.kernels_read_pinned)
-        sm_engine_bind(engine, stage, stage_size, false, &stage_lead);
-    sm_operand from = {0};
-    if (!packed)
-        from = sm_engine_bind(engine, sm_pinned_place(mirror, first), extent, false, &from_lead);
-
-    sm_piece *pieces = (void *)(load->stage.host + table_at);
-    sm_gather_values values = {.table_offset = stage_lead + (uint32_t)table_at};
-    for (const sm_run *run = load->runs; run <= last; run++) {
-        uint32_t within = (uint32_t)(run->offset - first);
-        uint32_t source = packed ? stage_lead + run->at : from_lead + within;
-        for (uint32_t done = 0; done < run->size; done += SM_PIECE_LIMIT)
-            pieces[values.count++] = (sm_piece){to_lead + within + done, source + done,
-                                                SM_MIN(run->size - done, SM_PIECE_LIMIT), 0};
-    }
-
-    SM_TRY(land(engine, &stage, stage_size));
-    sm_operand table = sm_engine_bind(engine, stage, stage_size, false, &stage_lead);
-    sm_operand operands[] = {to, packed ? table : from, table,
-                             sm_value_operand(&values, sizeof values)};
-    return sm_builtin_launch(engine, &engine->gather, &sm_gather_kernel, values.count, operands, 4);
+    sm_job_rest(job);
+    while (job->first)
+        sm_job_retire_first(job, job->first->serial);
+    free(job->planned);
+    job->planned = NULL;
 }

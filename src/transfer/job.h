@@ -1,119 +1,103 @@
-// The transfer engine: moves bytes between host and device, and within the device, by the cheapest
-// way that the back end's facts allow. The device's lock guards it.
-#ifndef SM_TRANSFER_ENGINE_H
-#define SM_TRANSFER_ENGINE_H
+// One transfer between the two copies of a buffer. A job belongs to the thread that has claimed the
+// buffer. It takes the device's lock to queue each chunk and copies without it, so several jobs run
+// at once, in both directions. These need the lock, and may unlock.
+#ifndef SM_TRANSFER_JOB_H
+#define SM_TRANSFER_JOB_H
 
-#include "base/ranges.h"
+#include "queue/activity.h"
+#include "queue/encoder.h"
 #include "transfer/copy_pool.h"
+#include "transfer/plan.h"
 
-#define SM_EXPRESS_BYTES SM_MIB
-
-// A built-in kernel, compiled when it is first wanted.
-typedef struct sm_builtin {
-    sm_program *program;
-    bool tried;
-} sm_builtin;
-
+// What the jobs of one device share.
 typedef struct sm_engine {
-    sm_driver *driver;
-    sm_timeline timeline;
+    sm_timeline *timeline;
+    sm_builtins *builtins;
     sm_staging staging;
-    sm_builtin move, gather, convert, planes;
-    sm_memory *landing; // where a load waits for the gather kernel, if that cannot read staging
-    sm_memory *express; // where small downloads arrive that were queued ahead
-    size_t express_used;
-    uint64_t express_round;
-    uint64_t bytes_uploaded, bytes_downloaded, bytes_staged;
-    sm_builtin groups, sort[5];
-    struct sm_tape *tape;  // while set, it takes the work lane's commands
-    sm_memory *grid_stage; // where an indirect grid arrives, if the host must launch it
-    uint64_t grid_waits, grid_wait_ns, chained_launches;
-    sm_crew crew;
+    sm_memory *gather_source; // on the device, where the gather kernel cannot read staging memory
+    bool lacks_gather;        // its kernel did not build
+    sm_copy_pool copy_pool;
 } sm_engine;
 
 // The two copies of a buffer. Offsets are the same in both.
 typedef struct sm_mirror {
+    const void *buffer; // for the trace
     sm_memory *device;
     unsigned char *host;
     sm_memory *pinned; // covers the host's bytes, or is NULL
+    // Unless this is -1, the host's bytes are a mapping of it, from `file_offset`. Reading the file
+    // fails where reading the mapping would kill the process.
+    int file;
+    uint64_t file_offset;
     // The work lane's last batch that uses `device` in a way that a copy lane must not overtake.
     uint64_t ready;
 } sm_mirror;
 
-// `engine` is zero-filled.
-void sm_engine_init(sm_engine *engine, sm_driver *driver);
-// The timeline has been drained.
+// What a job has moved.
+typedef struct sm_moved {
+    size_t bytes;
+    size_t staged; // the part that the CPU copied to or from staging memory
+} sm_moved;
+
+#define SM_JOB_DEPTH 8 // chunks under way at once
+
+typedef struct sm_job {
+    sm_engine *engine;
+    sm_mirror mirror;
+    sm_encoder encoder;
+    sm_activity activity;
+    sm_summary summary;
+    sm_host_copy copy;
+    size_t helpers;
+    bool has_joined;        // the copy pool
+    sm_chunk *planned;      // the next one, which has no stage yet
+    sm_chunk *first, *last; // those under way, in order
+    size_t depth;           // how many those are
+    sm_plan plan;
+} sm_job;
+
+// Call these two without the lock. `engine` is zero-filled at first, and its staging trimmed last.
+void sm_engine_init(sm_engine *engine, sm_timeline *timeline, sm_builtins *builtins);
 void sm_engine_destroy(sm_engine *engine);
 
-// Sends the bytes of `set` inside `window`, ahead of the work lane's later commands. Pinned bytes
-// are read some time before those run; all others have been read on return.
-seam_status sm_upload(sm_engine *engine, const sm_mirror *mirror, const sm_ranges *set,
-                      sm_range window);
+// Sets a job up on the work lane. The caller has filled in its summary.
+void sm_job_init(sm_job *job, sm_engine *engine, const sm_mirror *mirror, sm_activity_kind kind);
 
-// Brings the bytes of `set` inside `window` home, and stores to no others. The work that wrote
-// them has finished. They have landed on return.
-seam_status sm_download(sm_engine *engine, const sm_mirror *mirror, const sm_ranges *set,
-                        sm_range window);
+static inline const sm_facts *sm_job_facts(const sm_job *job)
+{
+    return &job->engine->timeline->driver->facts;
+}
 
-// A download queued ahead: right behind the work that writes it, so that one wait covers both. For
-// a small result, a second round trip to the device would cost more than the work. A zeroed struct
-// is none.
-typedef struct sm_advance {
-    uint64_t round, serial;
-    sm_range range;
-    size_t at;
-} sm_advance;
+// Moves the job to a copy lane if the mirror may use that now.
+void sm_job_prefer_lane(sm_job *job, sm_lane lane);
 
-// Begins a round of them, which makes every earlier one void.
-void sm_advance_begin(sm_engine *engine);
+// Plans the chunks, which hold the `bytes` that pass the filter.
+void sm_job_plan(sm_job *job, const sm_ranges *set, sm_range window, sm_filter filter,
+                 size_t bytes);
 
-// Queues one if it is small and the round has room. Nothing is stored to the host's bytes yet.
-sm_advance sm_advance_queue(sm_engine *engine, const sm_mirror *mirror, sm_range range);
+// Makes sure that there is a planned chunk, unless the plan is at its end.
+seam_status sm_job_plan_next(sm_job *job);
 
-// Stores it, if it has arrived and is not void. Otherwise false: download it the usual way.
-bool sm_advance_claim(sm_engine *engine, const sm_mirror *mirror, const sm_advance *advance);
+// Gives the planned chunk a stage of `size` bytes and puts it last. With other chunks under way it
+// gives SEAM_ERROR_TIMEOUT rather than wait.
+seam_status sm_job_stage(sm_job *job, size_t size, uint64_t deadline);
 
-// Whether the driver's own copy takes this. Any other copy needs a kernel, and so the work lane.
-bool sm_copy_is_native(const sm_engine *engine, sm_place to, sm_place from, size_t size);
+// Starts the CPU's copies of the chunks that are ready, and finishes the first one's.
+void sm_job_copy_first(sm_job *job);
 
-// Queues a copy at any alignment.
-seam_status sm_engine_copy(sm_engine *engine, sm_lane lane, sm_place to, sm_place from,
-                           size_t size);
+// Frees the first chunk. Its stage is in use up to this batch of the job's lane.
+void sm_job_retire_first(sm_job *job, uint64_t serial);
 
-// Compiles a built-in kernel, unless that has been done.
-seam_status sm_builtin_compile(sm_engine *engine, sm_builtin *builtin,
-                               const seam_kernel_desc *desc);
+// Lets the helpers go, once the copies that have been started are done.
+void sm_job_rest(sm_job *job);
 
-// Binds `size` bytes at `place` from an aligned start, and says how far in they begin.
-sm_operand sm_engine_bind(const sm_engine *engine, sm_place place, size_t size, bool writes,
-                          uint32_t *lead);
-
-// The most bytes from one place that a built-in kernel can reach.
-size_t sm_engine_reach(const sm_engine *engine);
-
-// ---- For the engine's own files ----------------------------------------------------------------
-
-// `lane` if the mirror may use it now, else the work lane.
-sm_lane sm_engine_lane(sm_engine *engine, const sm_mirror *mirror, sm_lane lane);
+// The same, and frees every chunk.
+void sm_job_drop_chunks(sm_job *job);
 
 // Where the host's byte at `offset` lies in the mirror's pinned memory.
 static inline sm_place sm_pinned_place(const sm_mirror *mirror, size_t offset)
 {
     return (sm_place){mirror->pinned, (size_t)(mirror->host - mirror->pinned->host) + offset};
 }
-
-// Whether these bytes lie too far into memory that binds only at its start.
-bool sm_engine_out_of_reach(sm_place place, size_t size);
-
-// Whether the gather kernel can be had. The first call compiles it.
-bool sm_gather_available(sm_engine *engine);
-
-// Queues one kernel that copies a load's runs to the device. If `packed`, they lie in its stage,
-// followed by room for their table. Otherwise they are read from the mirror's pinned memory, and
-// the stage holds the table alone.
-seam_status sm_gather(sm_engine *engine, const sm_mirror *mirror, const sm_load *load, bool packed);
-
-// The room that sm_gather needs in a stage for the table of a load.
-size_t sm_gather_table_size(const sm_load *load);
 
 #endif

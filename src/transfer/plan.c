@@ -1,85 +1,91 @@
-// Cutting ranges into loads.
+// Cutting ranges into chunks.
 #include "transfer/plan.h"
 
-// The rest of a staging block is room for a gather table.
-#define LARGEST_LOAD (SM_STAGING_BLOCK - 32 * SM_KIB)
-// Below this, a further submission costs more than the overlap gains.
-#define SMALLEST_LOAD SM_MIB
-// With this many loads, copying and sending overlap for most of a transfer.
-#define LOADS_WANTED 8
+#include "queue/encoder.h"
 
-bool sm_route_takes(sm_route_filter filter, size_t alignment, sm_range range)
+#include <stdlib.h>
+
+// The rest of a staging block is room for a gather table.
+#define LARGEST_CHUNK (SM_STAGING_BLOCK - 32 * SM_KIB)
+// Below this, a further submission costs more than the overlap gains.
+#define SMALLEST_CHUNK SM_MIB
+// With this many chunks, copying and sending overlap for most of a transfer.
+#define CHUNKS_WANTED 8
+
+bool sm_filter_takes(sm_filter filter, const sm_facts *facts, sm_range range)
 {
-    if (filter == SM_ROUTE_SHORT)
+    if (filter == SM_TAKE_SHORT)
         return sm_range_size(range) < SM_SHORT_RANGE;
-    return filter == SM_ROUTE_ALL || !sm_is_aligned(range.begin | range.end, alignment);
+    return filter == SM_TAKE_ALL || !sm_is_aligned(range.begin | range.end, facts->copy_alignment);
 }
 
-sm_survey sm_route_survey(const sm_engine *engine, const sm_ranges *set, sm_range window)
+sm_summary sm_summarize(const sm_facts *facts, const sm_ranges *set, sm_range window)
 {
-    sm_survey survey = {0};
+    sm_summary summary = {0};
     sm_range parts[64];
     for (size_t count; (count = sm_ranges_take(set, &window, parts, SM_COUNT(parts))) > 0;) {
-        survey.ranges += count;
+        summary.ranges += count;
         for (size_t i = 0; i < count; i++) {
             size_t size = sm_range_size(parts[i]);
-            survey.bytes += size;
-            if (sm_route_takes(SM_ROUTE_SHORT, 1, parts[i])) {
-                survey.short_bytes += size;
-                survey.short_ranges++;
+            summary.bytes += size;
+            if (sm_filter_takes(SM_TAKE_SHORT, facts, parts[i])) {
+                summary.short_bytes += size;
+                summary.short_ranges++;
             }
-            if (sm_route_takes(SM_ROUTE_ODD, engine->driver->facts.copy_alignment, parts[i]))
-                survey.odd_bytes += size;
+            if (sm_filter_takes(SM_TAKE_ODD, facts, parts[i]))
+                summary.odd_bytes += size;
         }
     }
-    return survey;
+    return summary;
 }
 
-void sm_route_start(sm_route *route, const sm_engine *engine, const sm_ranges *set, sm_range window,
-                    sm_route_filter filter, size_t bytes)
+void sm_plan_start(sm_plan *plan, const sm_facts *facts, const sm_ranges *set, sm_range window,
+                   sm_filter filter, size_t bytes, size_t ranges)
 {
-    route->set = set;
-    route->window = window;
-    route->filter = filter;
-    route->alignment = engine->driver->facts.copy_alignment;
-    route->reach = sm_engine_reach(engine);
-    size_t share = sm_round_up(bytes / LOADS_WANTED, 4 * SM_KIB);
-    route->load_size = SM_MIN(SM_MAX(share, SMALLEST_LOAD), LARGEST_LOAD);
-    route->next = route->count = 0;
+    plan->facts = facts;
+    plan->set = set;
+    plan->window = bytes > 0 ? window : (sm_range){0, 0};
+    plan->filter = filter;
+    size_t share = sm_round_up(bytes / CHUNKS_WANTED, 4 * SM_KIB);
+    plan->chunk_size = SM_MIN(SM_MAX(share, SMALLEST_CHUNK), LARGEST_CHUNK);
+    plan->chunk_runs = SM_MIN(ranges, SM_CHUNK_RUNS);
+    plan->next = plan->count = 0;
 }
 
-// What is left of the range in hand, or NULL at the end.
-static sm_range *current(sm_route *route)
+bool sm_plan_has_more(sm_plan *plan)
 {
-    for (;;) {
-        if (route->next < route->count)
-            return &route->parts[route->next];
-        size_t found =
-            sm_ranges_take(route->set, &route->window, route->parts, SM_COUNT(route->parts));
+    while (plan->next == plan->count) {
+        size_t found = sm_ranges_take(plan->set, &plan->window, plan->parts, SM_COUNT(plan->parts));
         if (found == 0)
-            return NULL;
-        route->next = route->count = 0;
+            return false;
+        plan->next = plan->count = 0;
         for (size_t i = 0; i < found; i++)
-            if (sm_route_takes(route->filter, route->alignment, route->parts[i]))
-                route->parts[route->count++] = route->parts[i];
+            if (sm_filter_takes(plan->filter, plan->facts, plan->parts[i]))
+                plan->parts[plan->count++] = plan->parts[i];
     }
+    return true;
 }
 
-bool sm_route_next(sm_route *route, sm_load *load)
+seam_status sm_plan_next(sm_plan *plan, sm_chunk **out)
 {
-    load->count = load->size = 0;
-    for (sm_range *part; load->count < SM_LOAD_RUNS && (part = current(route));) {
-        size_t at = sm_round_up(load->size, 16) + part->begin % 16;
-        if (at >= route->load_size)
+    sm_chunk *chunk = *out = malloc(sizeof *chunk + plan->chunk_runs * sizeof(sm_run));
+    if (!chunk)
+        return sm_fail_memory("a transfer");
+    *chunk = (sm_chunk){0};
+    size_t reach = sm_builtin_reach(plan->facts);
+    while (chunk->count < plan->chunk_runs && sm_plan_has_more(plan)) {
+        sm_range *part = &plan->parts[plan->next];
+        size_t at = sm_round_up(chunk->size, 16) + part->begin % 16;
+        if (at >= plan->chunk_size)
             break;
-        size_t size = SM_MIN(sm_range_size(*part), route->load_size - at);
-        if (load->count > 0 && part->begin + size - load->runs[0].offset > route->reach)
+        size_t size = SM_MIN(sm_range_size(*part), plan->chunk_size - at);
+        if (chunk->count > 0 && part->begin + size - chunk->runs[0].offset > reach)
             break;
-        load->runs[load->count++] = (sm_run){part->begin, (uint32_t)at, (uint32_t)size};
-        load->size = at + size;
+        chunk->runs[chunk->count++] = (sm_run){part->begin, (uint32_t)at, (uint32_t)size};
+        chunk->size = at + size;
         part->begin += size;
         if (part->begin == part->end)
-            route->next++;
+            plan->next++;
     }
-    return load->count > 0;
+    return SEAM_OK;
 }

@@ -1,6 +1,41 @@
-// The small parts of many-pass work: its kinds of argument, addresses, and dropping results.
-#include "memory/coherence.h"
-#include "work/scope.h"
+// Arguments: making them, and checking a list of them.
+#include "work/arguments.h"
+
+#include "work/image.h"
+
+#include <string.h>
+
+static seam_arg span_arg(seam_arg_kind kind, seam_span span)
+{
+    seam_arg arg = {.kind = kind, .as.reserved = {0}};
+    arg.as.span = span;
+    return arg;
+}
+
+seam_arg seam_reads(seam_span span)
+{
+    return span_arg(SEAM_ARG_READS, span);
+}
+
+seam_arg seam_writes(seam_span span)
+{
+    return span_arg(SEAM_ARG_WRITES, span);
+}
+
+seam_arg seam_overwrites(seam_span span)
+{
+    return span_arg(SEAM_ARG_OVERWRITES, span);
+}
+
+seam_arg seam_value(const void *data, size_t size)
+{
+    seam_arg arg = {.kind = SEAM_ARG_VALUE, .as.reserved = {0}};
+    arg.as.value.size = size;
+    arg.as.value.data = data;
+    if (data && size <= sizeof arg.as.value.bytes)
+        memcpy(arg.as.value.bytes, data, size);
+    return arg;
+}
 
 seam_arg seam_local(size_t size)
 {
@@ -22,37 +57,62 @@ seam_arg seam_variable(const void *data, size_t size)
     return arg;
 }
 
-seam_status seam_span_address(seam_span span, uint64_t *out)
+seam_grid seam_grid1(size_t n)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "seam_span_address: `out` is NULL.");
-    *out = 0;
-    SM_TRY(sm_span_check(span, __func__));
-    seam_buffer *buffer = span.buffer;
-    buffer->has_alias = true;
-    if (!buffer->block)
-        return SEAM_OK; // there is no byte to point at
-    sm_driver *driver = buffer->device->driver;
-    seam_binding binding = {0};
-    sm_device_lock(buffer->device);
-    driver->api->memory_binding(driver, sm_buffer_place(buffer, span.offset), &binding);
-    sm_device_unlock(buffer->device);
-    *out = binding.address;
-    if (binding.address == 0)
-        return sm_fail(SEAM_ERROR_UNSUPPORTED,
-                       "%s has no address that kernels on %s (%s) can follow. Bind it as an "
-                       "argument, and store offsets.",
-                       sm_buffer_name_unlocked(buffer).text, driver->facts.name, driver->api->name);
+    return (seam_grid){n, 1, 1};
+}
+
+seam_grid seam_grid2(size_t width, size_t height)
+{
+    return (seam_grid){width, height, 1};
+}
+
+seam_grid seam_grid3(size_t width, size_t height, size_t depth)
+{
+    return (seam_grid){width, height, depth};
+}
+
+// ---- Checking ----------------------------------------------------------------------------------
+
+static seam_status add_arg(sm_work *work, const char *what, const seam_arg *arg)
+{
+    uint32_t option = arg->kind == SEAM_ARG_VALUE ? SEAM_ARG_VARIABLE : SEAM_ARG_REACHED;
+    if (!work->program && (arg->kind == SEAM_ARG_LOCAL || arg->options == option))
+        return sm_fail(SEAM_ERROR_INVALID,
+                       "%s: only a dispatch takes seam_local, seam_reached and seam_variable.",
+                       what);
+    if (sm_arg_is_image(arg) && arg->options == 0)
+        return sm_work_add_image(work, what, arg);
+    if (arg->kind == SEAM_ARG_LOCAL && arg->options == 0)
+        return SEAM_OK;
+    if (arg->kind < SEAM_ARG_READS || arg->kind > SEAM_ARG_VALUE || (arg->options & ~option))
+        return sm_fail(SEAM_ERROR_INVALID,
+                       "%s: it was not made by seam_reads, seam_writes, "
+                       "seam_overwrites or seam_value.",
+                       what);
+    if (arg->kind != SEAM_ARG_VALUE)
+        return sm_work_add(work, what, arg->kind, arg->as.span);
+    if (!arg->as.value.data || arg->as.value.size == 0)
+        return sm_fail(SEAM_ERROR_INVALID, "%s: the value is %s.", what,
+                       arg->as.value.data ? "empty" : "NULL");
     return SEAM_OK;
 }
 
-seam_status seam_buffer_discard(seam_buffer *buffer)
+seam_status sm_work_add_args(sm_work *work, const char *caller, const seam_arg *args, size_t count,
+                             size_t limit)
 {
-    SM_TRY(sm_span_check(seam_all(buffer), __func__));
-    sm_device_lock(buffer->device);
-    seam_status status = sm_scope_check_buffer(buffer, false, NULL);
-    if (status == SEAM_OK)
-        sm_coherence_discard(buffer);
-    sm_device_unlock(buffer->device);
-    return status;
+    if (count > 0 && !args)
+        return sm_fail(SEAM_ERROR_INVALID, "%s: the list of %zu arguments is NULL.", caller, count);
+    if (count > limit)
+        return sm_fail(SEAM_ERROR_LIMIT,
+                       "%s: %zu arguments is above the limit of %zu. Pack values "
+                       "into a struct, and spans into one buffer.",
+                       caller, count, limit);
+    for (size_t i = 0; i < count; i++) {
+        // The argument's number is put into words only once it has failed.
+        seam_status status = add_arg(work, "", &args[i]);
+        if (status != SEAM_OK)
+            return sm_fail(status, "%s, argument %zu%s", caller, i, seam_last_error());
+    }
+    return SEAM_OK;
 }

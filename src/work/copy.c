@@ -1,7 +1,7 @@
 // Copies and fills on the device.
-#include "queue/encoder.h"
+#include "work/access.h"
+#include "work/queue.h"
 #include "work/recording.h"
-#include "work/work.h"
 
 #include <string.h>
 
@@ -10,10 +10,10 @@ static sm_place place_of(const sm_use *use)
     return sm_buffer_place(use->buffer, use->range.begin);
 }
 
-static seam_status encode_copy(sm_work *work)
+static seam_status encode_copy(sm_work *work, sm_encoder *encoder)
 {
-    return sm_engine_copy(&work->device->engine, SM_LANE_WORK, place_of(&work->uses[0]),
-                          place_of(&work->uses[1]), sm_range_size(work->uses[0].range));
+    return sm_encode_copy(encoder, place_of(&work->uses[0]), place_of(&work->uses[1]),
+                          sm_range_size(work->uses[0].range));
 }
 
 seam_status seam_copy(seam_span to, seam_span from)
@@ -21,9 +21,8 @@ seam_status seam_copy(seam_span to, seam_span from)
     SM_TRY(sm_span_check(to, "seam_copy's destination"));
     sm_use uses[2];
     sm_work work;
-    sm_work_init(&work, to.buffer->device, uses, encode_copy);
+    sm_work_init(&work, to.buffer->device, __func__, uses, encode_copy);
     work.recordable = true;
-    work.name = __func__;
     SM_TRY(sm_work_add(&work, "seam_copy's destination", SEAM_ARG_OVERWRITES, to));
     SM_TRY(sm_work_add(&work, "seam_copy's source", SEAM_ARG_READS, from));
     if (to.size != from.size)
@@ -45,14 +44,11 @@ typedef struct fill {
     uint32_t word;
 } fill;
 
-static seam_status encode_word_fill(sm_work *work)
+static seam_status encode_word_fill(sm_work *work, sm_encoder *encoder)
 {
     const sm_use *use = &work->uses[0];
-    sm_command command = {.kind = SM_COMMAND_FILL,
-                          .to = place_of(use),
-                          .size = sm_range_size(use->range),
-                          .word = SM_CONTAINER(work, fill, work)->word};
-    return sm_engine_run(&work->device->engine, &command);
+    return sm_encode_fill(encoder, place_of(use), sm_range_size(use->range),
+                          SM_CONTAINER(work, fill, work)->word);
 }
 
 // Whether the driver's own fill can do it, and with which word.
@@ -71,18 +67,16 @@ static bool as_word(const sm_use *use, const unsigned char *pattern, size_t size
     return use->buffer->device->driver->facts.fills_words || memcmp(bytes, bytes + 1, 3) == 0;
 }
 
-static seam_status encode_seeded_fill(sm_work *work)
+static seam_status encode_seeded_fill(sm_work *work, sm_encoder *encoder)
 {
-    sm_engine *engine = &work->device->engine;
     sm_place start = place_of(&work->uses[0]);
     size_t size = sm_range_size(work->uses[0].range);
     size_t done = sm_range_size(work->uses[1].range);
-    SM_TRY(sm_engine_copy(engine, SM_LANE_WORK, start, place_of(&work->uses[1]), done));
-    work->has_written = true;
+    SM_TRY(sm_encode_copy(encoder, start, place_of(&work->uses[1]), done));
+    encoder->has_written = true;
     while (done < size) {
         size_t step = SM_MIN(done, size - done);
-        SM_TRY(sm_engine_copy(engine, SM_LANE_WORK, (sm_place){start.memory, start.offset + done},
-                              start, step));
+        SM_TRY(sm_encode_copy(encoder, (sm_place){start.memory, start.offset + done}, start, step));
         done += step;
     }
     return SEAM_OK;
@@ -96,11 +90,11 @@ static seam_status fill_from_seed(sm_work *work, const unsigned char *pattern, s
     seam_buffer *seed;
     SM_TRY(seam_buffer_alloc(work->device, size, SEAM_MANUAL, &seed));
     seam_buffer_set_label(seed, "(the pattern of a fill)");
-    void *data;
-    seam_status status = seam_host_access(seam_all(seed), SEAM_ACCESS_WRITE, &data);
+    unsigned char *data;
+    seam_status status = sm_access_quietly(seed, &data);
     if (status == SEAM_OK) {
         for (size_t done = 0; done < size; done += pattern_size)
-            memcpy((unsigned char *)data + done, pattern, pattern_size);
+            memcpy(data + done, pattern, pattern_size);
         work->uses[work->count++] = (sm_use){seed, {0, size}, .reads = true};
         work->encode = encode_seeded_fill;
         status = sm_work_queue(work);
@@ -124,9 +118,8 @@ seam_status seam_fill(seam_span span, const void *pattern, size_t pattern_size)
                        span.size, pattern_size);
     sm_use uses[2];
     fill job;
-    sm_work_init(&job.work, span.buffer->device, uses, encode_word_fill);
+    sm_work_init(&job.work, span.buffer->device, __func__, uses, encode_word_fill);
     job.work.recordable = true;
-    job.work.name = __func__;
     SM_TRY(sm_work_add(&job.work, "seam_fill", SEAM_ARG_OVERWRITES, span));
     if (span.size == 0)
         return SEAM_OK;

@@ -1,27 +1,27 @@
 // Dispatching a kernel. A span that the device or the kernel cannot take where it lies goes through
 // scratch memory.
-#include "inspect/check/suspects.h"
 #include "kernels/builtin.h"
-#include "queue/encoder.h"
+#include "work/arguments.h"
 #include "work/image.h"
 #include "work/kernel.h"
-#include "work/recording.h"
+#include "work/queue.h"
 
 #include <inttypes.h>
 
 typedef struct dispatch {
     sm_work work;
+    const seam_kernel *kernel;
     const seam_arg *args;
     size_t count;
-    size_t groups[3];
-    size_t local_bytes;
+    sm_command command;
+    sm_operand *operands;
     sm_place *scratch; // for each use; its memory is NULL where none is needed
-    bool has_scratch, has_reached;
+    bool has_scratch;
+    sm_guarded_launch *guarded;
 
     // Of an indirect dispatch.
     const seam_span *threads;
     sm_groups_values clamp;
-    sm_place grid; // the threads, and then the groups
 } dispatch;
 
 static bool is_span(const seam_arg *arg)
@@ -39,18 +39,29 @@ static bool is_reached(const seam_arg *arg)
     return arg->options == SEAM_ARG_REACHED && arg->as.span.size > 0;
 }
 
+static seam_status need_empty_block(seam_device *device)
+{
+    if (device->work.empty)
+        return SEAM_OK;
+    sm_block *block;
+    SM_TRY(sm_pool_take(&device->pool, SM_BLOCK_DEVICE, 16, &block));
+    if (device->work.empty) // another thread was quicker
+        sm_pool_give(&device->pool, block, 0);
+    else
+        device->work.empty = block;
+    return SEAM_OK;
+}
+
 static seam_status reserve_binding(dispatch *job, seam_span span)
 {
-    seam_device *device = job->work.device;
     if (span.size == 0)
-        return device->placeholder
-                   ? SEAM_OK
-                   : sm_pool_take(&device->pool, SM_BLOCK_DEVICE, 16, &device->placeholder);
+        return need_empty_block(job->work.device);
     size_t index = sm_work_find(&job->work, span);
-    if (job->scratch[index].memory ||
-        sm_use_can_bind(&job->work.uses[index], job->work.kernel->alignment))
+    sm_use *use = &job->work.uses[index];
+    if (job->scratch[index].memory || sm_use_can_bind(use, job->kernel->alignment))
         return SEAM_OK;
     job->has_scratch = true;
+    use->realigned = span.size * (use->reads + use->writes);
     return sm_work_scratch(&job->work, span.size, &job->scratch[index]);
 }
 
@@ -63,56 +74,12 @@ static seam_status check_reached(const dispatch *job, size_t index)
     if (binding.address == 0)
         return sm_fail(SEAM_ERROR_UNSUPPORTED,
                        "%s, argument %zu: %s has no address on this device. Bind it instead.",
-                       job->work.kernel->caller, index, sm_buffer_name(span.buffer).text);
+                       job->kernel->caller, index, sm_buffer_name(span.buffer).text);
     if (job->scratch[sm_work_find(&job->work, span)].memory)
         return sm_fail(SEAM_ERROR_OVERLAP,
                        "%s, argument %zu: the span is bound as well, and so misaligned that the "
                        "kernel would bind a copy. Align it to SEAM_LIMIT_BINDING_ALIGNMENT.",
-                       job->work.kernel->caller, index);
-    return SEAM_OK;
-}
-
-static seam_status reserve(sm_work *work)
-{
-    dispatch *job = SM_CONTAINER(work, dispatch, work);
-    for (size_t i = 0; i < work->count; i++)
-        job->scratch[i].memory = NULL;
-    for (size_t i = 0; i < job->count; i++) {
-        if (is_span(&job->args[i]) && is_bound(&job->args[i]))
-            SM_TRY(reserve_binding(job, job->args[i].as.span));
-        job->has_reached |= is_reached(&job->args[i]);
-    }
-    for (size_t i = 0; job->has_reached && i < job->count; i++)
-        if (is_reached(&job->args[i]))
-            SM_TRY(check_reached(job, i));
-    if (work->device->inspection.checks) {
-        sm_suspects_gather(work, job->args, job->count, job->scratch);
-        job->has_scratch = true;
-    }
-    if (!job->threads)
-        return SEAM_OK;
-    sm_engine *engine = &work->device->engine;
-    SM_TRY(sm_builtin_compile(engine, &engine->groups, &sm_groups_kernel));
-    return sm_work_scratch(work, 16, &job->grid);
-}
-
-// Copies the spans that are read into their scratch memory, or those that are written out of it.
-static seam_status realign(dispatch *job, bool inwards)
-{
-    seam_device *device = job->work.device;
-    for (size_t i = 0; i < job->work.count; i++) {
-        const sm_use *use = &job->work.uses[i];
-        if (!job->scratch[i].memory || !(inwards ? use->reads : use->writes))
-            continue;
-        sm_place home = sm_buffer_place(use->buffer, use->range.begin);
-        SM_TRY(sm_engine_copy(&device->engine, SM_LANE_WORK, inwards ? job->scratch[i] : home,
-                              inwards ? home : job->scratch[i], sm_range_size(use->range)));
-        if (sm_use_can_bind(use, job->work.kernel->alignment))
-            continue; // the copy is check mode's
-        device->bytes_realigned += sm_range_size(use->range);
-        if (use->buffer->ledger)
-            sm_charge_realigned(use->buffer, sm_range_size(use->range));
-    }
+                       job->kernel->caller, index);
     return SEAM_OK;
 }
 
@@ -126,79 +93,106 @@ static inline sm_operand operand_of(const dispatch *job, const seam_arg *arg)
     if (arg->as.span.size == 0)
         return (sm_operand){.kind = SM_OPERAND_MEMORY,
                             .writes = arg->kind != SEAM_ARG_READS,
-                            .place = {job->work.device->placeholder->memory, 0}};
+                            .place = {job->work.device->work.empty->memory, 0}};
     size_t index = sm_work_find(&job->work, arg->as.span);
     sm_operand operand = sm_use_operand(&job->work.uses[index]);
     if (job->scratch[index].memory) {
         operand.place = job->scratch[index];
-        operand.guard = job->work.trial ? SM_GUARD_BYTES : 0;
+        operand.guard = job->guarded ? SM_GUARD_BYTES : 0;
     }
-    operand.distrusted = job->work.trial != NULL;
+    operand.distrusted = job->guarded != NULL;
     if (sm_arg_is_image(arg))
         operand.writes = arg->kind == SEAM_ARG_WRITES_IMAGE; // it chooses the view on CUDA
     return operand;
 }
 
-static seam_status encode_grid(const dispatch *job)
+static void list_operands(dispatch *job)
 {
-    sm_engine *engine = &job->work.device->engine;
-    SM_TRY(sm_engine_copy(engine, SM_LANE_WORK, job->grid,
-                          sm_buffer_place(job->threads->buffer, job->threads->offset),
-                          job->threads->size));
-    sm_operand operands[] = {sm_memory_operand(job->grid, 16, true),
-                             sm_value_operand(&job->clamp, sizeof job->clamp)};
-    return sm_builtin_launch(engine, &engine->groups, &sm_groups_kernel, 1, operands, 2);
-}
-
-static seam_status encode_launch(const dispatch *job)
-{
-    const seam_kernel *kernel = job->work.kernel;
-    sm_operand operands[SM_MAX_ARGUMENTS];
-    const void *sources[SM_MAX_ARGUMENTS];
-    sm_command command = {.kind = SM_COMMAND_LAUNCH,
-                          .launch = {.program = kernel->program,
-                                     .operands = operands,
-                                     .local_bytes = job->local_bytes,
-                                     .indirect = job->grid},
-                          .sources = sources};
-    sm_launch *launch = &command.launch;
-    for (size_t i = 0; i < job->count; i++) {
-        const seam_arg *arg = &job->args[i];
+    sm_launch *launch = &job->command.launch;
+    for (const seam_arg *arg = job->args; arg < job->args + job->count; arg++) {
         if (!is_bound(arg))
             continue;
-        sources[launch->count] = arg->options == SEAM_ARG_VARIABLE ? arg->as.value.data : NULL;
-        operands[launch->count++] = operand_of(job, arg);
+        job->command.sources[launch->count] =
+            arg->options == SEAM_ARG_VARIABLE ? arg->as.value.data : NULL;
+        job->operands[launch->count++] = operand_of(job, arg);
     }
-    for (size_t i = 0; job->has_reached && i < job->count; i++)
+    for (size_t i = 0; launch->count < job->count && i < job->count; i++)
         if (is_reached(&job->args[i]))
-            operands[launch->count + launch->reached++] = operand_of(job, &job->args[i]);
-    for (int axis = 0; axis < 3; axis++) {
-        launch->group[axis] = kernel->group[axis];
-        launch->groups[axis] = job->groups[axis];
-    }
-    return sm_engine_run(&kernel->device->engine, &command);
+            job->operands[launch->count + launch->reached++] = operand_of(job, &job->args[i]);
 }
 
-static seam_status encode(sm_work *work)
+static seam_status reserve(sm_work *work)
 {
     dispatch *job = SM_CONTAINER(work, dispatch, work);
-    if (job->threads)
-        SM_TRY(encode_grid(job));
-    seam_device *device = work->device;
-    if (work->trial)
-        SM_TRY(sm_trial_before(&device->inspection.court, &device->engine, work->trial));
-    if (job->has_scratch)
-        SM_TRY(realign(job, true));
-    SM_TRY(encode_launch(job));
-    work->has_written = true;
-    device->dispatches++;
-    if (work->trial) {
-        SM_TRY(sm_trial_after(&device->inspection.court, &device->engine, work->trial));
-        if (!device->engine.tape)
-            sm_work_hear(work, work->trial);
+    for (size_t i = 0; i < work->count; i++)
+        job->scratch[i].memory = NULL;
+    bool has_reached = false;
+    for (size_t i = 0; i < job->count; i++) {
+        if (is_span(&job->args[i]) && is_bound(&job->args[i]))
+            SM_TRY(reserve_binding(job, job->args[i].as.span));
+        has_reached |= is_reached(&job->args[i]);
     }
-    return job->has_scratch ? realign(job, false) : SEAM_OK;
+    for (size_t i = 0; has_reached && i < job->count; i++)
+        if (is_reached(&job->args[i]))
+            SM_TRY(check_reached(job, i));
+    const sm_checker *checker = work->device->checker;
+    // Nobody can say when someone else's command buffer would bring check mode's results.
+    if (checker && !work->external &&
+        (job->guarded = checker->launch_guard(work, job->args, job->count, job->scratch))) {
+        sm_list_append(&work->guarded, &job->guarded->in_owner);
+        job->has_scratch = true;
+    }
+    if (job->threads)
+        SM_TRY(sm_work_scratch(work, 16, &job->command.launch.indirect));
+    work->may_pause = sm_command_needs_grid(&job->command, work->device->driver);
+    list_operands(job);
+    return SEAM_OK;
 }
+
+// Copies the spans that are read into their scratch memory, or those that are written out of it.
+static seam_status realign(const dispatch *job, sm_encoder *encoder, bool inwards)
+{
+    for (size_t i = 0; i < job->work.count; i++) {
+        const sm_use *use = &job->work.uses[i];
+        if (!job->scratch[i].memory || !(inwards ? use->reads : use->writes))
+            continue;
+        sm_place home = sm_buffer_place(use->buffer, use->range.begin);
+        SM_TRY(sm_encode_copy(encoder, inwards ? job->scratch[i] : home,
+                              inwards ? home : job->scratch[i], sm_range_size(use->range)));
+    }
+    return SEAM_OK;
+}
+
+// The counts of threads are copied to scratch memory, and turned into groups there.
+static seam_status encode_grid(const dispatch *job, sm_encoder *encoder)
+{
+    sm_place grid = job->command.launch.indirect;
+    SM_TRY(sm_encode_copy(encoder, grid,
+                          sm_buffer_place(job->threads->buffer, job->threads->offset),
+                          job->threads->size));
+    sm_operand operands[] = {sm_memory_operand(grid, 16, true),
+                             sm_value_operand(&job->clamp, sizeof job->clamp)};
+    return sm_encode_builtin(encoder, &sm_groups_kernel, seam_grid1(1), operands, 2);
+}
+
+static seam_status encode(sm_work *work, sm_encoder *encoder)
+{
+    const dispatch *job = SM_CONTAINER(work, dispatch, work);
+    const sm_checker *checker = work->device->checker;
+    if (job->threads)
+        SM_TRY(encode_grid(job, encoder));
+    if (job->guarded)
+        SM_TRY(checker->launch_before(job->guarded, encoder));
+    if (job->has_scratch)
+        SM_TRY(realign(job, encoder, true));
+    SM_TRY(sm_work_encode(work, encoder, &job->command));
+    encoder->has_written = true;
+    if (job->guarded)
+        SM_TRY(checker->launch_after(job->guarded, encoder));
+    return job->has_scratch ? realign(job, encoder, false) : SEAM_OK;
+}
+
+// ---- Checking ----------------------------------------------------------------------------------
 
 static seam_status check_sizes(const seam_kernel *kernel, const seam_arg *args, size_t count)
 {
@@ -226,22 +220,22 @@ static seam_status check_sizes(const seam_kernel *kernel, const seam_arg *args, 
 
 static seam_status take_local(dispatch *job)
 {
-    size_t most = sm_round_down(job->work.device->driver->facts.max_local_bytes, 16);
+    size_t most = job->work.device->driver->facts.max_local_bytes;
     for (size_t i = 0; i < job->count; i++) {
         if (job->args[i].kind != SEAM_ARG_LOCAL)
             continue;
         size_t size = job->args[i].as.value.size;
-        if (size == 0 || job->local_bytes > 0)
+        if (size == 0 || job->command.launch.local_bytes > 0)
             return sm_fail(SEAM_ERROR_INVALID,
                            "%s, argument %zu: a dispatch takes at most one seam_local, of at least "
                            "one byte.",
-                           job->work.kernel->caller, i);
+                           job->kernel->caller, i);
         if (size > most)
             return sm_fail(SEAM_ERROR_LIMIT,
                            "%s, argument %zu: %zu bytes of local memory is above this device's "
                            "limit of %zu. Use smaller groups.",
-                           job->work.kernel->caller, i, size, most);
-        job->local_bytes = sm_round_up(size, 16);
+                           job->kernel->caller, i, size, most);
+        job->command.launch.local_bytes = size;
     }
     return SEAM_OK;
 }
@@ -261,30 +255,29 @@ static seam_status count_groups(const seam_kernel *kernel, seam_grid grid, size_
     return SEAM_OK;
 }
 
-// The count is read before the kernel runs, so it may lie inside a span that the kernel writes.
-static seam_status add_threads(dispatch *job, seam_span threads)
+// The count is read before the kernel runs, so it may lie inside a span that the kernel writes. It
+// may also be 0, and then an overwritten span keeps its bytes, as after an empty direct grid.
+static seam_status add_threads(dispatch *job, seam_span threads, seam_grid most)
 {
+    sm_use use;
     sm_work alone;
-    sm_work_init(&alone, job->work.device, &job->work.uses[job->work.count], NULL);
+    sm_work_init(&alone, job->work.device, NULL, &use, NULL);
     SM_TRY(sm_work_add(&alone, "seam_dispatch_indirect's threads", SEAM_ARG_READS, threads));
     if (threads.size != 4 && threads.size != 8 && threads.size != 12)
         return sm_fail(SEAM_ERROR_INVALID,
                        "seam_dispatch_indirect: `threads` has %zu bytes. Give one, two or three "
                        "uint32_t.",
                        threads.size);
-    job->work.count++;
+    for (size_t i = 0; i < job->work.count; i++)
+        job->work.uses[i].reads = true;
+    sm_work_insert(&job->work, use);
     job->clamp.axes = (uint32_t)(threads.size / 4);
+    const size_t sides[] = {most.x, most.y, most.z};
+    for (int axis = 0; axis < 3; axis++) {
+        job->clamp.group[axis] = job->kernel->group[axis];
+        job->clamp.most[axis] = (uint32_t)SM_MIN(sides[axis], UINT32_MAX);
+    }
     return SEAM_OK;
-}
-
-// Even after rounding, a thread's position fits in 32 bits.
-static size_t clamp_axis(dispatch *job, int axis, size_t most)
-{
-    uint32_t group = job->work.kernel->group[axis];
-    uint64_t groups = SM_MIN(job->work.device->driver->facts.max_groups[axis], UINT32_MAX / group);
-    job->clamp.group[axis] = group;
-    job->clamp.most[axis] = (uint32_t)SM_MIN(most, groups * group);
-    return job->clamp.most[axis];
 }
 
 // With `threads`, the grid is the most that there may be.
@@ -296,28 +289,36 @@ static seam_status queue_dispatch(seam_kernel *kernel, const seam_span *threads,
     SM_TRY(sm_device_check(device, kernel->caller));
     sm_use uses[SM_MAX_ARGUMENTS + 1];
     sm_place scratch[SM_MAX_ARGUMENTS + 1];
-    dispatch job = {.args = args, .count = count, .scratch = scratch, .threads = threads};
-    sm_work_init(&job.work, device, uses, encode);
+    sm_operand operands[SM_MAX_ARGUMENTS];
+    const void *sources[SM_MAX_ARGUMENTS];
+    dispatch job = {
+        .kernel = kernel,
+        .args = args,
+        .count = count,
+        .command = {SM_COMMAND_LAUNCH,
+                    .launch = {.program = kernel->block->program,
+                               .group = {kernel->group[0], kernel->group[1], kernel->group[2]},
+                               .operands = operands},
+                    .sources = sources},
+        .operands = operands,
+        .scratch = scratch,
+        .threads = threads,
+    };
+    sm_work_init(&job.work, device, kernel->entry, uses, encode);
     job.work.reserve = reserve;
     job.work.recordable = true;
-    job.work.kernel = kernel;
-    job.work.name = kernel->entry;
+    job.work.program = kernel->block;
+    job.work.dispatches = 1;
     SM_TRY(sm_work_add_args(&job.work, kernel->caller, args, count,
                             device->driver->facts.max_arguments));
     SM_TRY(check_sizes(kernel, args, count));
     SM_TRY(take_local(&job));
-    if (threads) {
-        SM_TRY(add_threads(&job, *threads));
-        grid = (seam_grid){clamp_axis(&job, 0, grid.x), clamp_axis(&job, 1, grid.y),
-                           clamp_axis(&job, 2, grid.z)};
-    }
+    if (threads)
+        SM_TRY(add_threads(&job, *threads, grid));
     if (grid.x == 0 || grid.y == 0 || grid.z == 0)
         return SEAM_OK;
-    SM_TRY(count_groups(kernel, grid, job.groups));
-    seam_status status = sm_work_queue(&job.work);
-    if (job.work.trial)
-        sm_trial_drop(job.work.trial);
-    return status;
+    SM_TRY(count_groups(kernel, grid, job.command.launch.groups));
+    return sm_work_queue(&job.work);
 }
 
 seam_status seam_dispatch(seam_kernel *kernel, seam_grid grid, const seam_arg *args, size_t count)

@@ -1,8 +1,9 @@
 // An image's life, and images as arguments.
 #include "work/image.h"
 
-#include "inspect/check/quarantine.h"
-#include "open.h"
+#include "memory/coherence.h"
+#include "work/queue.h"
+#include "work/release.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,8 +51,8 @@ seam_status sm_image_check(const seam_image *image, const seam_device *device, c
 {
     if (!image)
         return sm_fail(SEAM_ERROR_INVALID, "%s: the image is NULL.", what);
-    if (!image->record)
-        return sm_fail_released(what, "an image");
+    if (image->gone)
+        return image->gone->fail_released(what, "an image");
     seam_device *own = image->record->device;
     SM_TRY(sm_device_check(own, what));
     if (device && device != own)
@@ -60,7 +61,7 @@ seam_status sm_image_check(const seam_image *image, const seam_device *device, c
     if (!image->over.buffer)
         return SEAM_OK;
     sm_device_lock(own);
-    bool released = image->over.buffer->released;
+    bool released = image->over.buffer->ending.released;
     sm_device_unlock(own);
     if (released)
         return sm_fail(SEAM_ERROR_INVALID,
@@ -71,20 +72,41 @@ seam_status sm_image_check(const seam_image *image, const seam_device *device, c
 
 // ---- Making ------------------------------------------------------------------------------------
 
+typedef struct adoption {
+    seam_device *device;
+    sm_memory_adopter adopt;
+    const void *native;
+} adoption;
+
+// Making an image ready may take a command.
+static seam_status adopt_with_lock(sm_driver *driver, const void *context, sm_memory **out)
+{
+    const adoption *wanted = context;
+    sm_device_lock(wanted->device);
+    seam_status status = wanted->adopt(driver, wanted->native, out);
+    sm_device_unlock(wanted->device);
+    return status;
+}
+
 seam_status sm_image_adopt(seam_device *device, sm_memory_adopter adopt, const void *native,
                            bool retained, seam_image **out)
 {
     seam_image *image = calloc(1, sizeof *image);
     if (!image)
         return sm_fail_memory("an image");
-    seam_status status = sm_buffer_adopt(device, adopt, native, 0, &image->record);
+    seam_status status = sm_buffer_adopt(device, adopt_with_lock,
+                                         &(adoption){device, adopt, native}, 0, &image->record);
     if (status != SEAM_OK) {
         free(image);
         return status;
     }
     image->desc = sm_image_native(image)->desc;
+    const seam_image_desc *desc = &image->desc;
+    sm_device_lock(device);
     if (retained)
-        image->record->origin = SM_ORIGIN_ALLOCATED; // whose release does not wait
+        sm_buffer_own_image(image->record, desc->width * desc->height * SM_MAX(desc->layers, 1) *
+                                               sm_texel_size(desc->format));
+    sm_device_unlock(device);
     *out = image;
     return SEAM_OK;
 }
@@ -101,6 +123,7 @@ static seam_status create_native(sm_driver *driver, const void *native, sm_memor
     const request *wanted = native;
     sm_image *image;
     const sm_image_api *images = driver->api->images;
+    SM_TRY(sm_pool_make_way(wanted->pool));
     seam_status status = images->create(driver, &wanted->desc, wanted->over, wanted->pitch, &image);
     if (status == SEAM_ERROR_NO_MEMORY) {
         SM_TRY(sm_pool_make_room(wanted->pool));
@@ -127,8 +150,8 @@ static seam_status create(seam_device *device, const seam_image_desc *desc, sm_p
     (*out)->desc = *desc;
     // The image must outlive any command that made it ready.
     sm_device_lock(device);
-    sm_timeline_command(sm_device_timeline(device), SM_LANE_WORK, SEAM_OK);
-    (*out)->record->block->busy = sm_device_latest(device);
+    sm_timeline_command(&device->timeline, SM_LANE_WORK, SEAM_OK);
+    sm_coherence_record_command((*out)->record);
     sm_device_unlock(device);
     return SEAM_OK;
 }
@@ -146,22 +169,18 @@ static seam_status reserve_zeros(sm_work *work)
     return sm_work_scratch(work, job->size, &job->band.place);
 }
 
-static seam_status encode_zeros(sm_work *work)
+static seam_status encode_zeros(sm_work *work, sm_encoder *encoder)
 {
     const clearing *job = SM_CONTAINER(work, clearing, work);
-    sm_driver *driver = work->device->driver;
-    sm_timeline *timeline = sm_device_timeline(work->device);
-    SM_TRY(sm_timeline_command(timeline, SM_LANE_WORK,
-                               driver->api->fill(driver, job->band.place, job->size, 0)));
+    SM_TRY(sm_encode_fill(encoder, job->band.place, job->size, 0));
     sm_texel_copy part = job->band;
     size_t height = part.image->desc.height, layers = SM_MAX(part.image->desc.layers, 1);
     for (part.layer = 0; part.layer < layers; part.layer += part.layers) {
         part.layers = SM_MIN(job->band.layers, layers - part.layer);
         for (part.y = 0; part.y < height; part.y += part.height) {
             part.height = SM_MIN(job->band.height, height - part.y);
-            SM_TRY(sm_timeline_command(timeline, SM_LANE_WORK,
-                                       driver->api->images->copy(driver, &part)));
-            work->has_written = true;
+            SM_TRY(sm_encode(encoder, &(sm_command){SM_COMMAND_TEXELS, .texels = &part}));
+            encoder->has_written = true;
         }
     }
     return SEAM_OK;
@@ -180,9 +199,8 @@ static seam_status clear(seam_image *image)
                              .pitch = pitch}};
     job.size = sm_round_up(pitch * job.band.height * job.band.layers, 4);
     sm_use use;
-    sm_work_init(&job.work, image->record->device, &use, encode_zeros);
+    sm_work_init(&job.work, image->record->device, "seam_image_create", &use, encode_zeros);
     job.work.reserve = reserve_zeros;
-    job.work.name = "seam_image_create";
     SM_TRY(sm_work_add(&job.work, "a new image", SEAM_ARG_WRITES, seam_all(image->record)));
     return sm_work_queue(&job.work);
 }
@@ -289,18 +307,19 @@ seam_status seam_image_over(seam_span span, const seam_image_desc *desc, size_t 
 
 seam_status seam_image_release(seam_image *image)
 {
-    if (image && !image->record)
-        return sm_fail_released(__func__, "an image");
+    if (image && image->gone)
+        return image->gone->fail_released(__func__, "an image");
     if (!image || sm_device_inherited(image->record->device))
         return SEAM_OK;
-    bool checked = image->record->device->inspection.checks;
-    seam_status status = seam_buffer_release(image->record);
+    const sm_checker *checker = image->record->device->checker;
+    seam_status status = sm_release_quietly(image->record);
     if (status == SEAM_ERROR_BUSY || status == SEAM_ERROR_NOT_COMMITTED)
         return status;
     if (image->over.buffer)
         sm_buffer_drop(image->over.buffer);
     image->record = NULL;
-    sm_record_free(checked, image, sizeof *image);
+    image->gone = checker;
+    sm_record_free(checker, image, sizeof *image);
     return status;
 }
 

@@ -1,22 +1,30 @@
 // An image. It is ordered, held and released through a device-only buffer of its own, whose memory
 // is the back end's image.
-#ifndef SM_CORE_IMAGE_H
-#define SM_CORE_IMAGE_H
+#ifndef SM_WORK_IMAGE_H
+#define SM_WORK_IMAGE_H
 
 #include "backends/image.h"
+#include "memory/create.h"
 #include "work/work.h"
 
 struct seam_image {
-    seam_buffer *record;  // NULL once it has been released, when only check mode keeps this
+    seam_buffer *record;  // NULL once it has been released
     seam_image_desc desc; // as the caller gave it: the back end's is never empty
     seam_span over;       // its buffer is NULL unless the image lies over one
     size_t pitch;         // of those bytes
+    sm_gone gone;
 };
 
 static inline sm_image *sm_image_native(const seam_image *image)
 {
     return (sm_image *)image->record->block->memory;
 }
+
+// Makes an image of a native one, which `adopt` gives as its memory, under the lock. If the back
+// end holds a reference that keeps the native image alive, say `retained`: releasing it then never
+// waits.
+seam_status sm_image_adopt(seam_device *device, sm_memory_adopter adopt, const void *native,
+                           bool retained, seam_image **out);
 
 // Fails, naming `what`, unless the image can be used on `device`. NULL stands for its own.
 seam_status sm_image_check(const seam_image *image, const seam_device *device, const char *what);

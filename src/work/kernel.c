@@ -1,8 +1,7 @@
 // Making and releasing kernels.
 #include "work/kernel.h"
 
-#include "inspect/check/quarantine.h"
-#include "os/guest.h"
+#include "memory/dispose.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,7 +41,7 @@ static seam_status check_desc(const seam_kernel_desc *desc)
 static seam_status choose_group(seam_kernel *kernel, const seam_kernel_desc *desc)
 {
     const sm_facts *facts = &kernel->device->driver->facts;
-    const sm_program *program = kernel->program;
+    const sm_program *program = kernel->block->program;
     size_t most = SM_MIN(program->max_threads, facts->max_group_threads);
     uint32_t fallback[3] = {(uint32_t)SM_MIN(DEFAULT_GROUP, most), 1, 1};
     const uint32_t *fixed = has_group(program->group) ? program->group : NULL;
@@ -68,6 +67,20 @@ static seam_status choose_group(seam_kernel *kernel, const seam_kernel_desc *des
     return SEAM_OK;
 }
 
+static seam_status build(seam_kernel *kernel, const seam_kernel_desc *desc)
+{
+    seam_device *device = kernel->device;
+    sm_device_lock(device);
+    seam_status status = sm_pool_make_way(&device->pool);
+    sm_device_unlock(device);
+    SM_TRY(status);
+    SM_TRY(sm_block_create(SM_BLOCK_PROGRAM, &kernel->block));
+    sm_program *program;
+    SM_TRY(sm_program_build(device->driver, desc, &program));
+    kernel->block->program = program;
+    return choose_group(kernel, desc);
+}
+
 seam_status seam_kernel_create(seam_device *device, const seam_kernel_desc *desc, seam_kernel **out)
 {
     if (!out)
@@ -79,62 +92,25 @@ seam_status seam_kernel_create(seam_device *device, const seam_kernel_desc *desc
     if (!kernel)
         return sm_fail_memory("a kernel");
     *kernel = (seam_kernel){.device = device,
-                            .users = 1,
                             .alignment = desc->alignment ? desc->alignment : DEFAULT_ALIGNMENT};
     sm_list_init(&kernel->in_device);
     snprintf(kernel->entry, sizeof kernel->entry, "%s", desc->entry);
     snprintf(kernel->caller, sizeof kernel->caller, "dispatch of \"%.64s\"", desc->entry);
+    seam_status status = build(kernel, desc);
 
-    // Compiling can take seconds, so it runs without the lock.
-    sm_driver *driver = device->driver;
-    sm_guest guest;
-    sm_guest_enter(&guest);
-    seam_status status = driver->api->program_create(driver, desc, &kernel->program);
-    sm_guest_leave(&guest);
-    if (status == SEAM_OK && (status = choose_group(kernel, desc)) != SEAM_OK) {
-        sm_device_lock(device);
-        driver->api->program_free(driver, kernel->program);
-        sm_device_unlock(device);
-    }
+    sm_device_lock(device);
+    if (status == SEAM_OK)
+        sm_list_append(&device->work.kernels, &kernel->in_device);
+    else
+        sm_pool_free(&device->pool, kernel->block);
+    sm_device_unlock(device);
     if (status != SEAM_OK) {
         free(kernel);
         return status;
     }
-    if (device->inspection.is_on) {
-        sm_device_lock(device);
-        sm_list_append(&device->inspection.kernels, &kernel->in_device);
-        sm_device_unlock(device);
-    }
     device->users++;
     *out = kernel;
     return SEAM_OK;
-}
-
-void sm_kernels_tidy(seam_device *device)
-{
-    sm_link *retired = &device->retired_kernels;
-    if (sm_list_empty(retired) || !sm_list_empty(&device->foreign_scopes) ||
-        !sm_timeline_poll(sm_device_timeline(device), SM_LANE_WORK, sm_device_latest(device)))
-        return;
-    for (sm_link *link = retired->next; link != retired;) {
-        seam_kernel *kernel = SM_CONTAINER(link, seam_kernel, in_device);
-        link = link->next;
-        device->driver->api->program_free(device->driver, kernel->program);
-        sm_record_free(device->inspection.checks, kernel, sizeof *kernel);
-    }
-    sm_list_init(retired);
-}
-
-void sm_kernel_drop(seam_kernel *kernel)
-{
-    if (--kernel->users > 0)
-        return;
-    seam_device *device = kernel->device;
-    sm_device_lock(device);
-    sm_list_append(&device->retired_kernels, &kernel->in_device);
-    sm_kernels_tidy(device);
-    sm_device_unlock(device);
-    sm_device_drop(device);
 }
 
 seam_status sm_kernel_check_alive(const seam_kernel *kernel, const char *caller)
@@ -143,7 +119,7 @@ seam_status sm_kernel_check_alive(const seam_kernel *kernel, const char *caller)
         return SEAM_OK;
     char name[80];
     snprintf(name, sizeof name, "kernel \"%s\"", kernel->entry);
-    return sm_fail_released(caller, name);
+    return kernel->gone->fail_released(caller, name);
 }
 
 void seam_kernel_release(seam_kernel *kernel)
@@ -152,11 +128,12 @@ void seam_kernel_release(seam_kernel *kernel)
         sm_device_inherited(kernel->device))
         return;
     seam_device *device = kernel->device;
-    if (device->inspection.checks) {
-        kernel->gone = true;
-        sm_device_lock(device);
-        sm_list_remove(&kernel->in_device);
-        sm_device_unlock(device);
-    }
-    sm_kernel_drop(kernel);
+    sm_device_lock(device);
+    sm_list_remove(&kernel->in_device);
+    sm_pool_give(&device->pool, kernel->block, 0);
+    sm_device_reclaim(device);
+    sm_device_unlock(device);
+    kernel->gone = device->checker;
+    sm_record_free(device->checker, kernel, sizeof *kernel);
+    sm_device_drop(device);
 }

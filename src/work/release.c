@@ -2,87 +2,175 @@
 #include "work/release.h"
 
 #include "memory/coherence.h"
-#include "memory/mapping.h"
+#include "memory/dispose.h"
+#include "memory/file.h"
 #include "memory/registry.h"
+#include "os/clock.h"
 #include "work/scope.h"
-#include "work/wait.h"
 
-#include <unistd.h>
-
-// Whether the caller gets memory back, and so must be able to rely on the device being done.
-static bool is_borrowed(const seam_buffer *buffer)
-{
-    return buffer->origin != SM_ORIGIN_ALLOCATED && buffer->origin != SM_ORIGIN_LOADED;
-}
-
-bool sm_release_detaches(const seam_buffer *buffer)
-{
-    return buffer->origin == SM_ORIGIN_ALLOCATED;
-}
-
-// The last batch that touches the buffer's memory on its behalf.
-static uint64_t last_batch(const seam_buffer *buffer)
-{
-    uint64_t serial = SM_MAX(buffer->last_use, buffer->last_upload);
-    bool own_block = buffer->block && buffer->block->kind == SM_BLOCK_FOREIGN;
-    return own_block ? SM_MAX(serial, buffer->block->busy) : serial;
-}
-
-void sm_buffer_dispose(seam_buffer *buffer)
+// Returns how the results fared. After anything but a timeout, the memory is gone.
+static seam_status bring_home_and_dispose(seam_buffer *buffer, uint64_t deadline)
 {
     seam_device *device = buffer->device;
-    sm_pool *pool = &device->pool;
-    if (device->inspection.is_on)
-        sm_inspection_remove(buffer);
-    sm_list_remove(&buffer->in_written);
-    sm_list_remove(&buffer->in_used);
-    sm_registry_remove(buffer);
-    sm_tracker_unwatch(buffer->region);
-    sm_ranges_free(&buffer->host_newer);
-    sm_ranges_free(&buffer->device_newer);
-
-    sm_block *blocks[] = {buffer->block, buffer->host_block};
-    for (size_t i = 0; i < SM_COUNT(blocks) && blocks[i]; i++) {
-        bool foreign = blocks[i]->kind == SM_BLOCK_FOREIGN;
-        // The next buffer in a reused block starts with no access open.
-        if (foreign ? is_borrowed(buffer) : sm_view_close(buffer, true) != SEAM_OK) {
-            if (!foreign)
-                sm_timeline_drain(pool->timeline);
-            sm_pool_free(pool, blocks[i]);
-        } else {
-            sm_pool_give(pool, blocks[i], last_batch(buffer));
-        }
+    sm_wait_event wait = {.serial = sm_coherence_last_batch(buffer), .buffer = buffer};
+    seam_status status = sm_device_wait(device, wait, deadline);
+    if (status == SEAM_OK && buffer->from.file)
+        status = sm_files_check_finished(device);
+    if (status == SEAM_OK && sm_buffer_is_borrowed(buffer))
+        status = sm_coherence_bring_all(buffer, deadline);
+    if (status == SEAM_ERROR_TIMEOUT)
+        return status;
+    sm_failure failure;
+    sm_failure_start(&failure, status);
+    if (status != SEAM_OK && status != SEAM_ERROR_FILE) {
+        sm_coherence_discard(buffer);
+        sm_timeline_drain(&device->timeline);
     }
-    buffer->block = buffer->host_block = NULL;
-    if (buffer->dmabuf >= 0)
-        close(buffer->dmabuf);
-    device->buffers--;
-    sm_pool_tidy(pool);
-}
-
-// `status` is that of the wait for the buffer's work.
-static seam_status bring_home_and_dispose(seam_buffer *buffer, seam_status status)
-{
-    if (status == SEAM_OK && is_borrowed(buffer))
-        status = sm_coherence_bring_all(buffer);
-    sm_failure failure = {0};
-    sm_failure_keep(&failure, status);
-    if (status != SEAM_OK)
-        sm_timeline_drain(sm_device_timeline(buffer->device));
     sm_buffer_dispose(buffer);
     return sm_failure_raise(&failure);
 }
 
-static seam_status wait_and_dispose(seam_buffer *buffer)
+// ---- With a callback ---------------------------------------------------------------------------
+
+seam_status sm_release_complete(seam_buffer *buffer, uint64_t deadline)
 {
-    return bring_home_and_dispose(buffer, sm_wait_on_behalf(buffer, last_batch(buffer)));
+    sm_device_work *work = &buffer->device->work;
+    seam_status status = bring_home_and_dispose(buffer, deadline);
+    if (status == SEAM_ERROR_TIMEOUT)
+        return status;
+    buffer->ending.status = status;
+    sm_list_append(&work->callbacks, &buffer->ending.link);
+    work->releasing_count--;
+    return SEAM_OK;
 }
+
+// Whether its results do not share a lane with newer work.
+static bool comes_freely(const seam_buffer *buffer)
+{
+    return buffer->device->driver->facts.has_copy_lanes || !sm_buffer_is_mirror(buffer) ||
+           buffer->block->memory->readable;
+}
+
+static void complete_finished(seam_device *device, bool may_block, bool gives_up)
+{
+    sm_timeline *timeline = &device->timeline;
+    sm_pending *releasing = &device->work.releasing;
+    if (gives_up)
+        sm_timeline_drain(timeline);
+    sm_timeline_poll(timeline, SM_LANE_WORK, sm_timeline_signalled(timeline, SM_LANE_WORK));
+    sm_pending_sweep(releasing, timeline);
+    uint64_t brief = gives_up ? SEAM_FOREVER : sm_deadline(SM_POLL_NS);
+    for (sm_link *link = releasing->ready.next; link != &releasing->ready;) {
+        seam_buffer *buffer = SM_CONTAINER(link, seam_buffer, ending.link);
+        link = link->next;
+        if (sm_buffer_is_claimed(buffer, NULL))
+            continue;
+        sm_buffer_claim(buffer, buffer);
+        seam_status status =
+            sm_release_complete(buffer, may_block && comes_freely(buffer) ? SEAM_FOREVER : brief);
+        sm_buffer_unclaim(buffer);
+        if (status != SEAM_OK || (!may_block && sm_time_left(brief) == 0))
+            return;
+        link = releasing->ready.next;
+    }
+}
+
+seam_status sm_release_and_unlock(seam_device *device, seam_status status, bool may_block)
+{
+    sm_failure failure;
+    sm_failure_start(&failure, status);
+    // Callbacks are owed even when no result will come: no later wait will do better on a lost
+    // device, and none may come on a closed one.
+    bool failed = status != SEAM_OK && status != SEAM_ERROR_TIMEOUT;
+    if (device->work.releasing_count > 0)
+        complete_finished(device, may_block,
+                          status == SEAM_ERROR_DEVICE_LOST || (failed && device->closed));
+    sm_device_reclaim(device);
+    sm_link due;
+    sm_list_init(&due);
+    sm_list_move_all(&due, &device->work.callbacks);
+    sm_device_unlock(device);
+    for (sm_link *link = due.next; link != &due;) {
+        seam_buffer *buffer = SM_CONTAINER(link, seam_buffer, ending.link);
+        link = link->next;
+        buffer->ending.callback(buffer->ending.user, buffer->ending.status);
+        sm_buffer_drop(buffer);
+        sm_device_drop(device);
+    }
+    return sm_failure_raise(&failure);
+}
+
+// ---- Releasing ---------------------------------------------------------------------------------
 
 static void mark_released(seam_buffer *buffer)
 {
-    buffer->released = true;
-    if (buffer->device->inspection.checks)
-        buffer->gone = true;
+    buffer->ending.released = true;
+    buffer->ending.gone = buffer->device->checker;
+}
+
+// Fails if a scope still holds the buffer. Other threads may open scopes whenever this unlocks, so
+// the claim comes first, and is kept.
+static seam_status claim_unheld(seam_buffer *buffer)
+{
+    sm_buffer_wait_and_claim(buffer);
+    seam_status status = sm_scopes_allow(buffer, true, NULL);
+    if (!sm_buffer_is_held(buffer))
+        return SEAM_OK;
+    sm_buffer_unclaim(buffer);
+    return status;
+}
+
+// Call it with the lock. Sets `*drops` if the caller is to drop the record.
+static seam_status release(seam_buffer *buffer, bool *drops)
+{
+    seam_device *device = buffer->device;
+    if (!sm_buffer_is_borrowed(buffer)) {
+        // It does not keep the device alive, as a scope's command buffer may never be committed.
+        sm_scopes_collect(device);
+        mark_released(buffer);
+        sm_registry_remove(buffer);
+        if (!sm_buffer_is_held(buffer))
+            sm_list_append(&device->memory.orphans, &buffer->ending.link);
+        return SEAM_OK;
+    }
+    SM_TRY(claim_unheld(buffer));
+    mark_released(buffer);
+    *drops = true;
+    // Other threads' waits may need the buffer while its work runs.
+    sm_buffer_unclaim(buffer);
+    sm_device_wait(device,
+                   (sm_wait_event){.serial = sm_coherence_last_batch(buffer), .buffer = buffer},
+                   SEAM_FOREVER);
+    sm_buffer_wait_and_claim(buffer);
+    seam_status status = bring_home_and_dispose(buffer, SEAM_FOREVER);
+    sm_buffer_unclaim(buffer);
+    return status;
+}
+
+static seam_status release_and_drop(seam_buffer *buffer, bool runs_callbacks)
+{
+    seam_device *device = buffer->device;
+    bool drops = false;
+    sm_device_lock(device);
+    bool may_block = sm_buffer_is_borrowed(buffer);
+    seam_status status = release(buffer, &drops);
+    bool lives_on = status != SEAM_OK && !drops;
+    if (runs_callbacks && !lives_on) {
+        status = sm_release_and_unlock(device, status, may_block);
+    } else {
+        sm_device_reclaim(device);
+        sm_device_unlock(device);
+    }
+    if (drops)
+        sm_buffer_drop(buffer);
+    if (!lives_on)
+        sm_device_drop(device);
+    return status;
+}
+
+seam_status sm_release_quietly(seam_buffer *buffer)
+{
+    return release_and_drop(buffer, false);
 }
 
 seam_status seam_buffer_release(seam_buffer *buffer)
@@ -91,29 +179,7 @@ seam_status seam_buffer_release(seam_buffer *buffer)
         return SEAM_OK;
     SM_TRY(sm_buffer_check_alive(buffer, __func__));
     // A forked child leaves the parent's records as they are: a lock in them may be held for ever.
-    if (sm_device_inherited(buffer->device))
-        return SEAM_OK;
-    seam_device *device = buffer->device;
-    sm_device_lock(device);
-    seam_status status = sm_scope_check_buffer(buffer, true, NULL);
-    if (status != SEAM_OK && is_borrowed(buffer) && !sm_list_empty(&buffer->holds)) {
-        sm_device_unlock(device);
-        return status;
-    }
-    mark_released(buffer);
-    bool held = !sm_list_empty(&buffer->holds); // then the last scope disposes of it
-    status = SEAM_OK;
-    if (is_borrowed(buffer))
-        status = wait_and_dispose(buffer);
-    else if (!held)
-        sm_buffer_dispose(buffer);
-    bool detached = held && sm_release_detaches(buffer);
-    sm_device_unlock(device);
-    if (!held)
-        sm_buffer_drop(buffer);
-    else if (detached)
-        sm_device_drop(device);
-    return status;
+    return sm_device_inherited(buffer->device) ? SEAM_OK : release_and_drop(buffer, true);
 }
 
 seam_status seam_buffer_release_async(seam_buffer *buffer, seam_release_callback callback,
@@ -129,50 +195,32 @@ seam_status seam_buffer_release_async(seam_buffer *buffer, seam_release_callback
         return SEAM_OK;
     }
     sm_device_lock(device);
-    seam_status status = sm_scope_check_buffer(buffer, true, NULL);
-    if (!sm_list_empty(&buffer->holds)) {
+    seam_status status = claim_unheld(buffer);
+    if (status != SEAM_OK) {
         sm_device_unlock(device);
         return status;
     }
     mark_released(buffer);
-    // Once the device is closed no wait may ever come, so this call is the one.
-    if (!sm_list_empty(&buffer->in_used) && !device->closed &&
-        sm_device_timeline(device)->lost.status == SEAM_OK) {
-        buffer->on_release = callback;
-        buffer->release_user = user;
-        sm_device_unlock(device);
-        return SEAM_OK;
+    // Once the device is closed or lost no wait may ever come, so this call is the one.
+    uint64_t last = sm_coherence_last_batch(buffer);
+    bool is_due = sm_buffer_is_idle(buffer) || device->closed ||
+                  sm_timeline_is_lost(&device->timeline) ||
+                  (sm_timeline_poll(&device->timeline, SM_LANE_WORK, last) && comes_freely(buffer));
+    if (is_due) {
+        status = bring_home_and_dispose(buffer, SEAM_FOREVER);
+    } else {
+        buffer->ending.callback = callback;
+        buffer->ending.user = user;
+        sm_pending_add(&device->work.releasing, &device->timeline, &buffer->ending.link, last);
+        device->work.releasing_count++;
+        device->users++; // this call's, since any thread may now end the buffer
     }
-    status = wait_and_dispose(buffer);
-    sm_device_unlock(device);
-    sm_buffer_drop(buffer);
-    callback(user, status);
-    return SEAM_OK;
-}
-
-void sm_release_complete(seam_buffer *buffer, sm_link *due)
-{
-    const sm_failure *lost = &sm_device_timeline(buffer->device)->lost;
-    // A refused call may have left an upload behind the buffer's last work.
-    seam_status status = lost->status != SEAM_OK
-                             ? sm_failure_raise(lost)
-                             : sm_timeline_wait(sm_device_timeline(buffer->device), SM_LANE_WORK,
-                                                last_batch(buffer), SEAM_FOREVER, NULL);
-    buffer->release_status = bring_home_and_dispose(buffer, status);
-    sm_list_append(due, &buffer->in_used);
-}
-
-void sm_release_notify(sm_link *due, seam_status status)
-{
-    if (sm_list_empty(due))
-        return;
-    sm_failure failure = {0};
-    sm_failure_keep(&failure, status);
-    for (sm_link *link = due->next; link != due;) {
-        seam_buffer *buffer = SM_CONTAINER(link, seam_buffer, in_used);
-        link = link->next;
-        buffer->on_release(buffer->release_user, buffer->release_status);
+    sm_buffer_unclaim(buffer);
+    sm_release_and_unlock(device, status, true);
+    if (is_due)
         sm_buffer_drop(buffer);
-    }
-    sm_failure_raise(&failure);
+    sm_device_drop(device);
+    if (is_due)
+        callback(user, status);
+    return SEAM_OK;
 }

@@ -1,19 +1,23 @@
-// Buffers that were released with a callback, and wait in the device's lists for a covering wait.
-#ifndef SM_CORE_RELEASE_H
-#define SM_CORE_RELEASE_H
+// Releasing buffers. One that was released with a callback stays until some call finds its work
+// finished. The callback then waits for a call in which callbacks may run.
+#ifndef SM_WORK_RELEASE_H
+#define SM_WORK_RELEASE_H
 
 #include "memory/buffer.h"
 
-// Brings such a buffer's results home, gives its memory back and puts it on `due`. Its work has
-// finished, or the device is lost. Call it with the lock.
-void sm_release_complete(seam_buffer *buffer, sm_link *due);
+// A call that must not block spends up to this long on results whose work has finished.
+#define SM_POLL_NS 500000
 
-// Runs the callbacks of `due`. Call it without the lock. It keeps the thread's error message.
-void sm_release_notify(sm_link *due, seam_status status);
+// Releases a buffer of the library's own, with no callback of any other. Call it without the lock.
+seam_status sm_release_quietly(seam_buffer *buffer);
 
-// Whether a buffer that is released while a scope holds it stops keeping its device alive. The
-// scope's command buffer may never be committed. If it is, it has retained the driver's memory, but
-// it cannot keep a file mapped.
-bool sm_release_detaches(const seam_buffer *buffer);
+// Brings home the results of a buffer that was released with a callback, and gives its memory back.
+// It fails only by a timeout. It needs the lock and a claim, and may unlock.
+seam_status sm_release_complete(seam_buffer *buffer, uint64_t deadline);
+
+// Ends a call in which callbacks may run, and its hold of the lock. It frees what has finished, and
+// runs the callbacks that are due. Unless `may_block`, it leaves large results to later calls. It
+// returns `status`, with its message. A callback may close the device.
+seam_status sm_release_and_unlock(seam_device *device, seam_status status, bool may_block);
 
 #endif

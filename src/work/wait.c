@@ -1,121 +1,138 @@
-// Submitting, waiting and host access: the moments at which results come home.
-#include "work/wait.h"
-
+// Submitting and waiting: the moments at which results come home.
 #include "memory/coherence.h"
-#include "memory/range_log.h"
-#include "memory/registry.h"
+#include "memory/dispose.h"
+#include "memory/file.h"
 #include "os/clock.h"
-#include "work/kernel.h"
+#include "work/external_commands.h"
 #include "work/release.h"
-#include "work/scope.h"
 
-#include <inttypes.h>
+// For results of up to this much in all, a second round trip to the device would cost more than the
+// work, so seam_finish queues their downloads right behind it.
+#define EARLY_BYTES SM_MIB
+// So many downloads are started ahead of the one that is being finished.
+#define DOWNLOADS_AHEAD 32
 
-// Lets go of the lock while it waits. `*waited_ns` is set only if it had to.
-static seam_status wait_for(seam_device *device, uint64_t serial, uint64_t deadline,
-                            uint64_t *waited_ns)
+static seam_buffer *written_at(sm_link *link)
 {
-    sm_timeline *timeline = sm_device_timeline(device);
-    if (serial <= timeline->lanes[SM_LANE_WORK].reached)
-        return sm_failure_raise(&timeline->lost);
-    uint64_t start = sm_now_ns();
-    seam_status status = sm_timeline_wait(timeline, SM_LANE_WORK, serial, deadline, &device->lock);
-    *waited_ns = sm_now_ns() - start;
-    device->wait_ns += *waited_ns;
-    if (device->inspection.is_on)
-        sm_inspection_catch_up(device);
-    return status;
+    return SM_CONTAINER(link, seam_buffer, coherence.in_written);
 }
 
-seam_status sm_wait_on_behalf(seam_buffer *buffer, uint64_t serial)
+// False if the lock was let go of, so that the lists may have changed.
+static bool start_download(seam_buffer *buffer, bool behind_work)
 {
-    uint64_t waited_ns = 0;
-    seam_status status = wait_for(buffer->device, serial, SEAM_FOREVER, &waited_ns);
-    if (buffer->ledger)
-        buffer->ledger->costs.wait_ns += waited_ns;
-    return status;
+    const sm_lock *lock = &buffer->device->timeline.lock;
+    uint64_t turn = lock->turn;
+    sm_buffer_claim(buffer, buffer);
+    sm_coherence_start_download(buffer, behind_work);
+    sm_buffer_unclaim(buffer);
+    return turn == lock->turn;
 }
 
-// A wait counts against each buffer that it covers.
-static void charge_wait(seam_device *device, uint64_t serial, uint64_t waited_ns)
+static size_t bytes_due(const seam_buffer *buffer)
 {
-    SM_LIST_EACH (link, &device->used) {
-        seam_buffer *buffer = SM_CONTAINER(link, seam_buffer, in_used);
-        bool covers_write = !sm_list_empty(&buffer->in_written) && buffer->last_write <= serial;
-        if (buffer->ledger && (buffer->last_use <= serial || covers_write))
-            buffer->ledger->costs.wait_ns += waited_ns;
+    bool is_wanted = !buffer->ending.released || sm_buffer_is_borrowed(buffer);
+    return is_wanted && !sm_buffer_is_claimed(buffer, NULL) ? sm_coherence_bytes_due(buffer) : 0;
+}
+
+static void start_small_downloads(seam_device *device)
+{
+    sm_link *written = &device->memory.written;
+    uint64_t signalled = sm_timeline_signalled(&device->timeline, SM_LANE_WORK);
+    size_t room = EARLY_BYTES, tries = DOWNLOADS_AHEAD;
+    for (sm_link *link = written->previous;
+         link != written && written_at(link)->coherence.last_write > signalled && tries > 0;) {
+        seam_buffer *buffer = written_at(link);
+        size_t bytes = bytes_due(buffer);
+        link = link->previous;
+        if (bytes == 0 || bytes > room || buffer->coherence.device_newer.count > 1)
+            continue;
+        room -= bytes;
+        tries--;
+        if (!start_download(buffer, true))
+            link = written->previous;
     }
+}
+
+// Many results then cost one round trip, and the link stays busy between them.
+static void start_next_downloads(seam_device *device, uint64_t serial)
+{
+    sm_link *written = &device->memory.written, *link = written->next;
+    for (size_t seen = 0; seen < DOWNLOADS_AHEAD && link != written; seen++) {
+        seam_buffer *buffer = written_at(link);
+        link = link->next;
+        if (buffer->coherence.last_write > serial ||
+            (bytes_due(buffer) > 0 && !start_download(buffer, false)))
+            return;
+    }
+}
+
+// The oldest buffer whose last use a finished batch covers, else the oldest whose last write it
+// does.
+static seam_buffer *next_covered(seam_device *device, uint64_t serial)
+{
+    sm_device_memory *memory = &device->memory;
+    seam_buffer *buffer = SM_CONTAINER(memory->used.next, seam_buffer, coherence.in_used);
+    if (!sm_list_empty(&memory->used) && buffer->coherence.last_use <= serial)
+        return buffer;
+    buffer = written_at(memory->written.next);
+    return !sm_list_empty(&memory->written) && buffer->coherence.last_write <= serial ? buffer
+                                                                                      : NULL;
+}
+
+static seam_status finish_buffer(seam_buffer *buffer, uint64_t serial, uint64_t deadline)
+{
+    sm_buffer_claim(buffer, buffer);
+    seam_status status = buffer->coherence.last_use > serial
+                             ? sm_coherence_finish_write(buffer, deadline)
+                         : buffer->ending.callback ? sm_release_complete(buffer, deadline)
+                                                   : sm_coherence_finish_use(buffer, deadline);
+    sm_buffer_unclaim(buffer);
+    return status;
 }
 
 // Applies the coherence rules to every buffer that a finished batch covers.
-static seam_status cover(seam_device *device, uint64_t serial, sm_link *due)
+static seam_status finish_buffers(seam_device *device, uint64_t serial, uint64_t deadline)
 {
-    while (!sm_list_empty(&device->used)) {
-        seam_buffer *buffer = SM_CONTAINER(device->used.next, seam_buffer, in_used);
-        if (buffer->last_use > serial)
-            break;
-        if (buffer->on_release)
-            sm_release_complete(buffer, due);
-        else
-            SM_TRY(sm_coherence_cover_use(buffer));
+    sm_lock *lock = &device->timeline.lock;
+    size_t downloads = 0;
+    for (seam_buffer *buffer; (buffer = next_covered(device, serial));) {
+        uint64_t turn = lock->turn;
+        if (sm_buffer_is_claimed(buffer, NULL)) {
+            sm_lock_wait(lock, deadline);
+        } else if (bytes_due(buffer) > 0 && downloads++ % 2 == 0) {
+            start_next_downloads(device, serial);
+            continue;
+        } else {
+            SM_TRY(finish_buffer(buffer, serial, deadline));
+        }
+        if (turn != lock->turn && sm_time_left(deadline) == 0 && next_covered(device, serial))
+            return SEAM_ERROR_TIMEOUT;
     }
-    while (!sm_list_empty(&device->written)) {
-        seam_buffer *buffer = SM_CONTAINER(device->written.next, seam_buffer, in_written);
-        if (buffer->last_write > serial)
-            break;
-        SM_TRY(sm_coherence_cover_write(buffer));
-    }
-    sm_pool_tidy(&device->pool);
-    sm_kernels_tidy(device);
-    return sm_failure_raise(&sm_device_timeline(device)->lost);
-}
-
-// Callbacks are owed even when no result will come.
-static void give_up_releases(seam_device *device, sm_link *due)
-{
-    for (sm_link *link = device->used.next; link != &device->used;) {
-        seam_buffer *buffer = SM_CONTAINER(link, seam_buffer, in_used);
-        link = link->next;
-        if (buffer->on_release)
-            sm_release_complete(buffer, due);
-    }
+    return sm_timeline_status(&device->timeline);
 }
 
 // Call it with the lock, which it ends. `status` is that of whatever led here.
 static seam_status wait_and_unlock(seam_device *device, seam_status status, uint64_t serial,
                                    uint64_t deadline)
 {
-    sm_link due;
-    sm_list_init(&due);
-    uint64_t waited_ns = 0;
     if (status == SEAM_OK)
-        status = wait_for(device, serial, deadline, &waited_ns);
-    if (device->inspection.report && waited_ns > 0)
-        charge_wait(device, serial, waited_ns);
-    if (status == SEAM_OK)
-        status = cover(device, serial, &due);
-    if (device->inspection.is_on)
-        sm_inspection_catch_up(device);
-    // No later wait will do better on a lost device, and none may come on a closed one.
-    bool failed = status != SEAM_OK && status != SEAM_ERROR_TIMEOUT;
-    if (status == SEAM_ERROR_DEVICE_LOST || (failed && device->closed)) {
-        sm_failure failure = {0};
-        sm_failure_keep(&failure, status);
-        give_up_releases(device, &due);
-        sm_failure_raise(&failure);
+        status = sm_device_wait(device, (sm_wait_event){serial, .is_for_all = true}, deadline);
+    if (status == SEAM_OK) {
+        uint64_t brief = deadline == SEAM_FOREVER ? deadline : sm_deadline(SM_POLL_NS);
+        status = finish_buffers(device, serial, SM_MAX(deadline, brief));
     }
-    sm_device_unlock(device);
+    if (status == SEAM_OK)
+        status = sm_files_check_finished(device);
     if (status == SEAM_ERROR_TIMEOUT)
-        sm_error_set("the work has not finished yet. Wait again, or for longer.");
-    sm_release_notify(&due, status);
-    return status;
+        sm_error_set("the work has not finished yet, or its results are still on their way. Wait "
+                     "again, or for longer.");
+    return sm_release_and_unlock(device, status, deadline == SEAM_FOREVER);
 }
 
 static seam_status submit(seam_device *device, seam_ticket *ticket)
 {
-    sm_timeline *timeline = sm_device_timeline(device);
-    SM_TRY(sm_foreign_collect(device));
-    SM_TRY(sm_timeline_signal(timeline, SM_LANE_WORK));
+    SM_TRY(sm_scopes_collect(device));
+    SM_TRY(sm_timeline_signal(&device->timeline, SM_LANE_WORK));
     *ticket = sm_device_latest(device);
     return SEAM_OK;
 }
@@ -126,7 +143,8 @@ seam_status seam_submit(seam_device *device, seam_ticket *out)
     seam_status status = sm_device_check(device, "seam_submit");
     if (status == SEAM_OK) {
         sm_device_lock(device);
-        status = submit(device, &ticket);
+        if ((status = submit(device, &ticket)) == SEAM_OK)
+            sm_device_reclaim(device);
         sm_device_unlock(device);
     }
     if (out)
@@ -137,17 +155,9 @@ seam_status seam_submit(seam_device *device, seam_ticket *out)
 seam_status seam_wait(seam_device *device, seam_ticket ticket, uint64_t timeout_ns)
 {
     SM_TRY(sm_device_check(device, "seam_wait"));
-    uint64_t deadline = sm_deadline(timeout_ns);
+    uint64_t deadline = sm_deadline(timeout_ns), serial;
     sm_device_lock(device);
-    seam_status status = SEAM_OK;
-    uint64_t serial = ticket;
-    if (sm_foreign_ticket(device, ticket))
-        status = sm_foreign_serial(device, ticket, &serial);
-    else if (ticket > sm_device_timeline(device)->lanes[SM_LANE_WORK].signalled)
-        status = sm_fail(SEAM_ERROR_INVALID,
-                         "seam_wait: this device has given out no ticket %" PRIu64
-                         ". Use one from seam_submit on the same device.",
-                         ticket);
+    seam_status status = sm_ticket_serial(device, ticket, &serial);
     return wait_and_unlock(device, status, serial, deadline);
 }
 
@@ -155,115 +165,9 @@ seam_status seam_finish(seam_device *device)
 {
     SM_TRY(sm_device_check(device, "seam_finish"));
     sm_device_lock(device);
-    if (sm_device_timeline(device)->lost.status == SEAM_OK)
-        sm_coherence_anticipate(device);
+    if (!sm_timeline_is_lost(&device->timeline))
+        start_small_downloads(device);
     seam_ticket ticket = 0;
     seam_status status = submit(device, &ticket);
     return wait_and_unlock(device, status, ticket, SEAM_FOREVER);
-}
-
-// ---- Host access -------------------------------------------------------------------------------
-
-// Waits until no work conflicts with `access`. More may be queued whenever the lock is let go of.
-static seam_status wait_for_buffer(seam_buffer *buffer, seam_access access)
-{
-    seam_device *device = buffer->device;
-    bool writes = access == SEAM_ACCESS_WRITE;
-    for (;;) {
-        SM_TRY(sm_scope_check_buffer(buffer, writes, NULL));
-        uint64_t serial = writes ? buffer->last_use : buffer->last_write;
-        bool finished = serial <= sm_device_timeline(device)->lanes[SM_LANE_WORK].reached;
-        SM_TRY(sm_wait_on_behalf(buffer, serial));
-        if (finished)
-            return SEAM_OK;
-    }
-}
-
-static seam_status access_peer(seam_buffer *peer, sm_range range, seam_access access)
-{
-    seam_device *device = peer->device;
-    sm_device_lock(device);
-    seam_status status = wait_for_buffer(peer, access);
-    if (peer->on_release)
-        return wait_and_unlock(device, status, peer->last_use, SEAM_FOREVER);
-    unsigned char *data;
-    if (status == SEAM_OK && peer->block)
-        status = sm_coherence_access(peer, range, access, &data);
-    sm_device_unlock(device);
-    return status;
-}
-
-seam_status sm_access_peers(const seam_buffer *buffer, sm_range range, seam_access access)
-{
-    sm_peer_cursor cursor = {0};
-    sm_range common;
-    seam_buffer *peer;
-    while (buffer->has_peers && (peer = sm_registry_next_peer(buffer, range, &cursor, &common))) {
-        seam_status status = access_peer(peer, common, access);
-        sm_buffer_drop(peer);
-        SM_TRY(status);
-    }
-    return SEAM_OK;
-}
-
-static seam_status access_own(seam_buffer *buffer, sm_range range, seam_access access,
-                              unsigned char **data)
-{
-    if (buffer->plan.mechanism == SM_BY_DEVICE_MEMORY)
-        return sm_fail(SEAM_ERROR_INVALID,
-                       "seam_host_access: %s is on the device alone. Copy it to another buffer "
-                       "with seam_copy.",
-                       sm_buffer_name(buffer).text);
-    bool frozen = buffer->origin == SM_ORIGIN_LOADED ||
-                  ((buffer->flags & SEAM_CONSTANT) && buffer->ever_used);
-    if (access == SEAM_ACCESS_WRITE && frozen)
-        return sm_fail(SEAM_ERROR_READ_ONLY,
-                       "seam_host_access: %s is %s, so it cannot be written. Copy it to another "
-                       "buffer.",
-                       sm_buffer_name(buffer).text,
-                       buffer->origin == SM_ORIGIN_LOADED ? "a loaded file"
-                                                          : "SEAM_CONSTANT and has been used");
-    SM_TRY(wait_for_buffer(buffer, access));
-    *data = buffer->host;
-    if (!buffer->block)
-        return SEAM_OK;
-    SM_TRY(sm_buffer_need_host(buffer));
-    return sm_coherence_access(buffer, range, access, data);
-}
-
-// Kept out of line, so that the quick way saves no registers.
-__attribute__((noinline)) static seam_status access_with_lock(const seam_span *span,
-                                                              seam_access access, void **data)
-{
-    if (data)
-        *data = NULL;
-    SM_TRY(sm_span_check(*span, "seam_host_access"));
-    if (access != SEAM_ACCESS_READ && access != SEAM_ACCESS_WRITE)
-        return sm_fail(SEAM_ERROR_INVALID,
-                       "seam_host_access: the access is %d. Give "
-                       "SEAM_ACCESS_READ or SEAM_ACCESS_WRITE.",
-                       (int)access);
-    seam_buffer *buffer = span->buffer;
-    sm_range range = {span->offset, span->offset + span->size};
-    SM_TRY(sm_access_peers(buffer, range, access));
-    unsigned char *start = NULL;
-    sm_device_lock(buffer->device);
-    if (access == SEAM_ACCESS_WRITE)
-        sm_notebook_offer(buffer);
-    seam_status status = access_own(buffer, range, access, &start);
-    if (buffer->device->inspection.is_on)
-        sm_inspection_catch_up(buffer->device);
-    sm_device_unlock(buffer->device);
-    if (status == SEAM_OK && data)
-        *data = start;
-    return status;
-}
-
-seam_status seam_host_access(seam_span span, seam_access access, void **data)
-{
-    if (access != SEAM_ACCESS_WRITE || !sm_notebook_note(&span))
-        return access_with_lock(&span, access, data);
-    if (data)
-        *data = span.buffer->host + span.offset;
-    return SEAM_OK;
 }

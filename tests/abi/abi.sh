@@ -39,7 +39,8 @@ if [ "$action" = record ]; then
     exit
 fi
 
-: >"$scratch/absent"
+# libabigail takes a private header for the public one of the same name, and so looks inside an image.
+printf '[suppress_type]\nname = seam_image\n' >"$scratch/absent"
 for api in "$@"; do
     printf '[suppress_function]\nsymbol_name_regexp = ^seam_%s_\n' "$api" >>"$scratch/absent"
 done

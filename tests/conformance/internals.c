@@ -1,8 +1,8 @@
 // Cases that reach into the library or into a driver model, so the self-test lacks them.
 #include "backends/image.h"
 #include "base/error.h"
+#include "device/device.h"
 #include "harness/rig.h"
-#include "open.h"
 
 #include <opencl_model.h>
 

@@ -1,8 +1,8 @@
 // A copy of a back end's table whose slots may fail, as backend.h allows, and count their objects.
 #include "backends/image.h"
 #include "base/error.h"
+#include "device/device.h"
 #include "inject.h"
-#include "open.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -187,7 +187,10 @@ static void overwrites_half(void)
 
 static void overwrites_all_but_one(void)
 {
-    run_on_span(seam_overwrites, SEAM_DEVICE_ONLY, (scribble){.count = 1024, .spared = 101});
+    for (uint64_t frame = 0; frame < 2; frame++) {
+        REQUIRE(seam_check_findings() == 0); // the first match might be chance
+        run_on_span(seam_overwrites, SEAM_DEVICE_ONLY, (scribble){.count = 1024, .spared = 101});
+    }
 }
 
 static void overwrites_no_alpha(void)
@@ -198,9 +201,11 @@ static void overwrites_no_alpha(void)
 static void overwrites_all_but_last_of_many(void)
 {
     size_t words = (size_t)3 << 19;
-    run(seam_overwrites(seam_all(allocated("frame", 4 * words, 0))),
-        seam_reads(seam_all(allocated("input", 4 * words, 0))),
-        (scribble){.count = (uint32_t)words - 1});
+    seam_buffer *frame = allocated("frame", 4 * words, 0),
+                *input = allocated("input", 4 * words, 0);
+    for (int i = 0; i < 2; i++)
+        run(seam_overwrites(seam_all(frame)), seam_reads(seam_all(input)),
+            (scribble){.count = (uint32_t)words - 1});
 }
 
 static void overruns_in_replay(void)

@@ -28,7 +28,7 @@ static const sm_sharing nvidia_opencl = {.import = SM_IMPORT_NONE};
 #define LOAD(at, bytes) \
     .origin = SM_ORIGIN_LOADED, .address = (at), .size = (bytes), .flags = SEAM_CONSTANT
 #define ALLOC(bytes) .origin = SM_ORIGIN_ALLOCATED, .size = (bytes)
-#define DMABUF .origin = SM_ORIGIN_DMABUF, .address = PAGE, .size = 4096
+#define HANDLE .origin = SM_ORIGIN_HANDLE, .address = PAGE, .size = 4096
 #define ROW(sharing, mechanism, reason, ...)        \
     {                                               \
         __LINE__, &(sharing), {__VA_ARGS__},        \
@@ -41,7 +41,7 @@ static const struct {
     int line;
     const sm_sharing *sharing;
     sm_request request;
-    sm_plan plan;
+    sm_placement plan;
 } rows[] = {
     ROW(intel, IMPORT, UNIFIED, WRAP(PAGE + 64, 128)),
     ROW(intel, MIRROR, ADDRESS, WRAP(PAGE + 16, 128)),
@@ -54,7 +54,7 @@ static const struct {
     ROW(intel, IMPORT, UNIFIED, WRAP(PAGE, 128), .page_in_use = true),
     ROW(intel, MIRROR, REQUESTED, WRAP(PAGE, 128), .flags = SEAM_MIRROR),
     ROW(intel, DEVICE_MEMORY, REQUESTED, ALLOC(128), .flags = SEAM_DEVICE_ONLY),
-    ROW(intel, MIRROR, NO_IMPORT, DMABUF),
+    ROW(intel, MIRROR, NO_IMPORT, HANDLE),
     ROW(mali, MIRROR, NO_IMPORT, WRAP(PAGE, 4096)),
     ROW(mali, MIRROR, NO_IMPORT, ALLOC(4096)),
     ROW(mali, DRIVER_MEMORY, UNIFIED, ALLOC(4096), .flags = SEAM_MANUAL),
@@ -63,7 +63,7 @@ static const struct {
     ROW(mali_import, MIRROR, PAGE_IN_USE, WRAP(PAGE + 64, 100), .page_in_use = true),
     ROW(mali_import, MIRROR, READ_ONLY, WRAP(PAGE, 64), .flags = SEAM_READ_ONLY),
     ROW(mali_import, IMPORT, UNIFIED, ALLOC(64), .flags = SEAM_CONSTANT),
-    ROW(mali_import, DMABUF, UNIFIED, DMABUF, .imports_dmabufs = true),
+    ROW(mali_import, HANDLE, UNIFIED, HANDLE, .imports_handle = true),
     ROW(liar, MIRROR, DRIVER_COPIES, WRAP(PAGE, 4096)),
     ROW(liar, MIRROR, DRIVER_COPIES, ALLOC(4096), .flags = SEAM_IN_PLACE),
     ROW(apple, IMPORT, UNIFIED, WRAP(PAGE + 4, 400000)),
@@ -76,7 +76,7 @@ static const struct {
     ROW(adreno_vulkan, DRIVER_MEMORY, UNIFIED, ALLOC(4096)),
     ROW(cuda, MIRROR, DISCRETE, WRAP(PAGE, 4096)),
     ROW(cuda, MIRROR, DISCRETE, ALLOC(4096)),
-    ROW(cuda, MIRROR, DISCRETE, DMABUF, .imports_dmabufs = true),
+    ROW(cuda, MIRROR, DISCRETE, HANDLE, .imports_handle = true),
     ROW(cuda, IMPORT, REQUESTED, WRAP(PAGE + 1, 3), .flags = SEAM_IN_PLACE),
     ROW(cuda, IMPORT, REQUESTED, ALLOC(3), .flags = SEAM_IN_PLACE),
     ROW(nvidia_opencl, MIRROR, NO_IMPORT, WRAP(PAGE, 4096), .flags = SEAM_IN_PLACE),
@@ -88,7 +88,7 @@ static void every_row_gets_its_plan(void **state)
     (void)state;
     for (size_t i = 0; i < SM_COUNT(rows); i++) {
         sm_facts facts = {.sharing = *rows[i].sharing, .max_buffer = LARGEST};
-        sm_plan plan = sm_plan_placement(&facts, &rows[i].request);
+        sm_placement plan = sm_choose_placement(&facts, &rows[i].request);
         if (plan.mechanism != rows[i].plan.mechanism || plan.reason != rows[i].plan.reason)
             fail_msg("the row at line %d gave mechanism %d, for the reason \"%s\"", rows[i].line,
                      (int)plan.mechanism, seam_reason_name(plan.reason));

@@ -26,13 +26,6 @@ typedef struct cpu_memory {
     bool owned;
 } cpu_memory;
 
-struct sm_fence {
-    sm_cpu_lane *lane;
-    uint64_t count;
-};
-
-static sm_fence reached; // stands for any work that has finished
-
 static sm_cpu_lane *lane_of(sm_driver *driver, sm_lane lane)
 {
     return &((cpu_driver *)driver)->lanes[lane];
@@ -192,7 +185,8 @@ typedef struct plain_command {
     const unsigned char *from;
     size_t size;
     uint32_t word;
-    sm_fence fence;
+    sm_driver *driver;
+    sm_fence *fence;
 } plain_command;
 
 static seam_status push(sm_driver *driver, sm_lane lane, plain_command contents)
@@ -246,42 +240,36 @@ static seam_status fill(sm_driver *driver, sm_place to, size_t size, uint32_t wo
                     .base.run = run_fill, .to = sm_cpu_address(to), .size = size, .word = word});
 }
 
+// A fence is a number, so that making one cannot fail: a count of commands, and its lane.
 static seam_status signal_lane(sm_driver *driver, sm_lane lane, sm_fence **out)
 {
-    sm_fence fence = {lane_of(driver, lane), sm_cpu_lane_start(lane_of(driver, lane))};
-    *out = malloc(sizeof fence);
-    if (*out) {
-        **out = fence;
-        return SEAM_OK;
-    }
-    // A failure here would cost the device, and waiting costs only time.
-    sm_cpu_lane_wait(fence.lane, fence.count, SEAM_FOREVER);
-    *out = &reached;
+    *out = (sm_fence *)(sm_cpu_lane_start(lane_of(driver, lane)) + lane + 1);
     return SEAM_OK;
 }
 
 static seam_status fence_wait(sm_driver *driver, sm_fence *fence, uint64_t deadline)
 {
-    (void)driver;
-    bool done = !fence->lane || sm_cpu_lane_wait(fence->lane, fence->count, deadline);
+    uintptr_t tag = (uintptr_t)fence % SM_CPU_STEP;
+    bool done =
+        sm_cpu_lane_wait(lane_of(driver, (sm_lane)(tag - 1)), (uintptr_t)fence - tag, deadline);
     return done ? SEAM_OK : SEAM_ERROR_TIMEOUT;
 }
 
 static void run_await(sm_cpu_command *base)
 {
-    fence_wait(NULL, &((plain_command *)base)->fence, SEAM_FOREVER);
+    const plain_command *command = (plain_command *)base;
+    fence_wait(command->driver, command->fence, SEAM_FOREVER);
 }
 
 static seam_status await(sm_driver *driver, sm_lane lane, sm_fence *fence)
 {
-    return push(driver, lane, (plain_command){.base.run = run_await, .fence = *fence});
+    return push(driver, lane,
+                (plain_command){.base.run = run_await, .driver = driver, .fence = fence});
 }
 
 static void fence_free(sm_driver *driver, sm_fence *fence)
 {
-    (void)driver;
-    if (fence != &reached)
-        free(fence);
+    (void)driver, (void)fence;
 }
 
 static seam_status timer_begin(sm_driver *driver, sm_lane lane, sm_timer **out)

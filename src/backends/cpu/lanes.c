@@ -22,7 +22,7 @@ static void *run_lane(void *context)
         command->run(command);
         free(command);
         sm_mutex_lock(&lane->lock);
-        lane->finished++;
+        lane->finished += SM_CPU_STEP;
         sm_condition_broadcast(&lane->progress);
     }
     sm_mutex_unlock(&lane->lock);
@@ -63,26 +63,27 @@ seam_status sm_cpu_lane_push(sm_cpu_lane *lane, sm_cpu_command *command)
     sm_mutex_lock(&lane->lock);
     *(lane->first ? &lane->last->next : &lane->first) = command;
     lane->last = command;
-    lane->queued++;
+    lane->queued += SM_CPU_STEP;
     sm_mutex_unlock(&lane->lock);
     return SEAM_OK;
 }
 
-uint64_t sm_cpu_lane_start(sm_cpu_lane *lane)
+uintptr_t sm_cpu_lane_start(sm_cpu_lane *lane)
 {
     sm_mutex_lock(&lane->lock);
-    uint64_t count = lane->started = lane->queued;
+    uintptr_t count = lane->started = lane->queued;
     sm_mutex_unlock(&lane->lock);
     sm_condition_signal(&lane->work);
     return count;
 }
 
-bool sm_cpu_lane_wait(sm_cpu_lane *lane, uint64_t count, uint64_t deadline)
+bool sm_cpu_lane_wait(sm_cpu_lane *lane, uintptr_t count, uint64_t deadline)
 {
     sm_mutex_lock(&lane->lock);
-    while (lane->finished < count && sm_condition_wait(&lane->progress, &lane->lock, deadline))
+    while ((intptr_t)(lane->finished - count) < 0 &&
+           sm_condition_wait(&lane->progress, &lane->lock, deadline))
         ;
-    bool finished = lane->finished >= count;
+    bool finished = (intptr_t)(lane->finished - count) >= 0;
     sm_mutex_unlock(&lane->lock);
     return finished;
 }

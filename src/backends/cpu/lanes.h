@@ -13,11 +13,14 @@ typedef struct sm_cpu_command {
     void (*run)(struct sm_cpu_command *command);
 } sm_cpu_command;
 
+// A count rises by this much for each command, which leaves its low bits to a fence.
+#define SM_CPU_STEP 4
+
 typedef struct sm_cpu_lane {
     sm_mutex lock;
     sm_condition work, progress;
     sm_cpu_command *first, *last;
-    uint64_t queued, started, finished; // counts of commands
+    uintptr_t queued, started, finished; // counts of commands, in steps; they may wrap
     sm_thread thread;
     bool has_thread, closing;
 } sm_cpu_lane;
@@ -30,9 +33,9 @@ void sm_cpu_lane_destroy(sm_cpu_lane *lane);
 seam_status sm_cpu_lane_push(sm_cpu_lane *lane, sm_cpu_command *command);
 
 // Starts what is queued, and returns the count of commands so far.
-uint64_t sm_cpu_lane_start(sm_cpu_lane *lane);
+uintptr_t sm_cpu_lane_start(sm_cpu_lane *lane);
 
 // Waits until that many have finished. False at the deadline.
-bool sm_cpu_lane_wait(sm_cpu_lane *lane, uint64_t count, uint64_t deadline);
+bool sm_cpu_lane_wait(sm_cpu_lane *lane, uintptr_t count, uint64_t deadline);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "os/clock.h"
+#include "os/float_mode.h"
 #include "os/thread.h"
 
 #include <stdlib.h>
@@ -139,6 +140,15 @@ static cl_int mark(sm_lane lane, cl_command_queue queue, sm_fence *fence)
     return CL_SUCCESS;
 }
 
+// Oclgrind runs kernels inside the flush, on new threads that inherit this one's float mode.
+static cl_int flush(cl_command_queue queue)
+{
+    sm_float_mode mode = sm_float_mode_reset();
+    cl_int code = sm_cl.Flush(queue);
+    sm_float_mode_restore(&mode);
+    return code;
+}
+
 // Neither a poll nor another queue's wait starts a queue's commands, so every marker is flushed.
 seam_status sm_cl_signal(sm_driver *driver, sm_lane lane, sm_fence **out)
 {
@@ -149,7 +159,7 @@ seam_status sm_cl_signal(sm_driver *driver, sm_lane lane, sm_fence **out)
     own->next_fence = NULL;
     cl_int code = mark(lane, own->queue, fence);
     if (code == CL_SUCCESS)
-        code = sm_cl.Flush(own->queue);
+        code = flush(own->queue);
     if (lane == SM_LANE_WORK)
         sm_cl_unbind_all(sm_cl_driver_of(driver));
     if (code == CL_SUCCESS)

@@ -1,6 +1,6 @@
 // Whether check mode is on, and how it tells of a mistake.
-#ifndef SM_INSPECT_FINDINGS_H
-#define SM_INSPECT_FINDINGS_H
+#ifndef SM_INSPECT_CHECK_FINDINGS_H
+#define SM_INSPECT_CHECK_FINDINGS_H
 
 #include "base/error.h"
 #include "base/ranges.h"

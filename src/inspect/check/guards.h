@@ -1,16 +1,20 @@
 // Tests on the device whether a kernel kept to what its arguments declared. The kernel works on
 // copies of its spans that lie between guards. Further kernels, queued behind it, tally what it
-// changed, and the host judges the tallies once they have arrived. The device's lock guards it all.
-#ifndef SM_INSPECT_TRIAL_H
-#define SM_INSPECT_TRIAL_H
+// changed. The device's lock guards it all.
+#ifndef SM_INSPECT_CHECK_GUARDS_H
+#define SM_INSPECT_CHECK_GUARDS_H
 
-#include "inspect/check/findings.h"
-#include "transfer/job.h"
+#include "work/work.h"
 
-#define SM_GUARD_BYTES (4 * SM_KIB)
+typedef enum sm_test {
+    SM_TEST_BEFORE,    // the guard before the span has not changed
+    SM_TEST_READ,      // a span that is only read has not changed
+    SM_TEST_OVERWRITE, // a span that is overwritten no longer holds the pattern
+    SM_TEST_AFTER,     // the guard after the span has not changed
+    SM_TEST_COUNT
+} sm_test;
 
-// One span of a dispatch.
-typedef struct sm_suspect {
+typedef struct sm_guarded_span {
     sm_place home;
     sm_range range; // in its buffer
     bool reads, writes;
@@ -23,50 +27,40 @@ typedef struct sm_suspect {
 
     size_t use, argument; // its places in the dispatch
     uint64_t buffer_id;
-    char buffer[80];
-    uint32_t seed;
-} sm_suspect;
+    sm_name buffer;
+    uint32_t seed; // of its pattern
+} sm_guarded_span;
 
-// The checks of one dispatch. A recording runs them at each replay.
-typedef struct sm_trial {
-    _Atomic size_t users;
-    struct sm_trial *next; // in a recording
+// The tests of one dispatch. A recording runs them at each replay.
+typedef struct sm_guards {
+    sm_guarded_launch launch;
+    seam_device *device;
+    size_t users; // its owner, and each result on its way
     char caller[96];
-    sm_place tallies;
+    sm_block *tallies;
+    size_t tally_bytes;
     size_t count;
-    sm_suspect suspects[];
-} sm_trial;
+    sm_guarded_span spans[];
+} sm_guards;
 
-// The trials of one device. A zeroed struct is ready.
-typedef struct sm_court {
-    sm_builtin stamp, compare;
-    sm_memory *docket; // where tallies arrive on the host
-    size_t docket_used;
-    struct sm_hearing *first, *last; // those that have not been judged
-    uint64_t seeds, overwritten_words;
-} sm_court;
+static inline sm_guards *sm_guards_of(sm_guarded_launch *launch)
+{
+    return SM_CONTAINER(launch, sm_guards, launch);
+}
 
-seam_status sm_court_prepare(sm_court *court, sm_engine *engine);
-// The timeline has been drained.
-void sm_court_destroy(sm_court *court, sm_engine *engine);
+// Slots of sm_checker.
+sm_guarded_launch *sm_guards_choose(sm_work *work, const seam_arg *args, size_t count,
+                                    sm_place *scratch);
+seam_status sm_guards_stamp(sm_guarded_launch *launch, sm_encoder *encoder);
+seam_status sm_guards_compare(sm_guarded_launch *launch, sm_encoder *encoder);
+void sm_guards_release(sm_guarded_launch *launch);
 
-// A trial with room for `capacity` suspects, and none yet.
-seam_status sm_trial_create(const char *caller, size_t capacity, sm_trial **out);
-// NULL is ignored. It needs no lock.
-void sm_trial_drop(sm_trial *trial);
+void sm_guards_drop(sm_guards *guards);
 
-// The scratch memory that `tallies` needs.
-size_t sm_trial_tally_bytes(const sm_trial *trial, const sm_engine *engine);
+// The bytes of a span's scratch memory that a test is about, which may be none.
+sm_range sm_test_bytes(const sm_guarded_span *span, sm_test test);
 
-// Queue the commands that go before the spans are copied in, and right after the kernel.
-seam_status sm_trial_before(sm_court *court, sm_engine *engine, sm_trial *trial);
-seam_status sm_trial_after(sm_court *court, sm_engine *engine, const sm_trial *trial);
-
-// Sends for the tallies of a trial whose commands have just been queued.
-seam_status sm_trial_hear(sm_court *court, sm_engine *engine, sm_findings *findings,
-                          sm_trial *trial);
-
-// Judges the trials that are known to have run.
-void sm_court_judge(sm_court *court, sm_engine *engine, sm_findings *findings);
+// Takes from `rest` as much as one kernel can reach. Each such part has a tally of its own.
+bool sm_test_next_part(const sm_guards *guards, sm_range *rest, sm_range *part);
 
 #endif

@@ -1,6 +1,7 @@
 // Which of the host's writes break which promise.
 #include "inspect/check/host.h"
 
+#include "inspect/check/check.h"
 #include "inspect/check/shadow.h"
 
 #include <stdlib.h>
@@ -38,61 +39,64 @@ static void tell(seam_buffer *buffer, breach kind, sm_damage damage)
                          "seam_host_access, or drop the flag.",
     };
     if (damage.count > 0)
-        sm_find(&buffer->device->inspection.findings, sm_scramble(buffer->id) + kind,
+        sm_find(&sm_check_of(buffer->device)->findings, sm_scramble(buffer->id) + kind,
                 "the host wrote bytes %zu to %zu of %s (%zu of them) %s", damage.range.begin,
                 damage.range.end, sm_buffer_name(buffer).text, (size_t)damage.count, words[kind]);
 }
 
-// Compares the bytes of `range` that will not be uploaded.
-static sm_damage compare_unannounced(seam_buffer *buffer, sm_range range)
+// Compares the bytes of `range`, less those in `spared` if that is not NULL.
+static sm_damage compare(seam_buffer *buffer, sm_range range, const sm_ranges *spared)
 {
     sm_damage damage = {0};
-    for (sm_range rest = range, part; sm_ranges_next(&buffer->host_newer, &rest, &part);) {
+    sm_device_unlock(buffer->device);
+    for (sm_range rest = range, part; spared && sm_ranges_next(spared, &rest, &part);) {
         sm_shadow_compare(buffer->shadow, buffer->host, (sm_range){range.begin, part.begin},
                           &damage);
         range.begin = part.end;
     }
     sm_shadow_compare(buffer->shadow, buffer->host, range, &damage);
+    sm_device_lock(buffer->device);
     return damage;
 }
 
 static void check(seam_buffer *buffer, sm_range range, bool scanned)
 {
     // Another device's stores would pass for the host's. After a loss, the host owns what is left.
-    if (buffer->has_peers || sm_device_timeline(buffer->device)->lost.status != SEAM_OK)
+    if (buffer->registration.has_peers || sm_timeline_is_lost(&buffer->device->timeline))
         return;
-    bool frozen = (buffer->flags & SEAM_CONSTANT) && buffer->ever_used;
-    if (frozen || !sm_buffer_is_idle(buffer)) {
-        sm_damage damage = {0};
-        sm_shadow_compare(buffer->shadow, buffer->host, range, &damage);
-        tell(buffer, frozen ? BREACH_CONSTANT : BREACH_IN_FLIGHT, damage);
-    } else if (buffer->flags & SEAM_MANUAL) {
-        tell(buffer, BREACH_MANUAL, compare_unannounced(buffer, range));
-    } else if (buffer->region && scanned) {
-        tell(buffer, BREACH_TRACK, compare_unannounced(buffer, range));
-    }
+    const sm_coherence *state = &buffer->coherence;
+    if ((buffer->flags & SEAM_CONSTANT) && state->ever_used)
+        tell(buffer, BREACH_CONSTANT, compare(buffer, range, NULL));
+    else if (!sm_buffer_is_idle(buffer))
+        tell(buffer, BREACH_IN_FLIGHT, compare(buffer, range, NULL));
+    else if (buffer->flags & SEAM_MANUAL)
+        tell(buffer, BREACH_MANUAL, compare(buffer, range, &state->host_newer));
+    else if (state->region && scanned)
+        tell(buffer, BREACH_TRACK, compare(buffer, range, &state->host_newer));
 }
 
-void sm_check_host(seam_buffer *buffer, sm_range range)
+void sm_host_check(seam_buffer *buffer, sm_range range)
 {
     check(buffer, range, false);
 }
 
 static void copy_parts(seam_buffer *buffer, const sm_ranges *set, sm_range window)
 {
+    sm_device_unlock(buffer->device);
     for (sm_range part; sm_ranges_next(set, &window, &part);)
         memcpy(buffer->shadow + part.begin, buffer->host + part.begin, sm_range_size(part));
+    sm_device_lock(buffer->device);
 }
 
-void sm_check_leave_host(seam_buffer *buffer)
+void sm_host_yields(seam_buffer *buffer)
 {
     check(buffer, sm_buffer_whole(buffer), true);
-    copy_parts(buffer, &buffer->host_newer, sm_buffer_whole(buffer));
+    copy_parts(buffer, &buffer->coherence.host_newer, sm_buffer_whole(buffer));
 }
 
-void sm_check_stored(seam_buffer *buffer, sm_range range)
+void sm_host_stored(seam_buffer *buffer, sm_range range)
 {
-    copy_parts(buffer, &buffer->device_newer, range);
+    copy_parts(buffer, &buffer->coherence.device_newer, range);
 }
 
 static void poison(seam_buffer *buffer, sm_range range)
@@ -100,25 +104,29 @@ static void poison(seam_buffer *buffer, sm_range range)
     if (sm_range_size(range) == 0)
         return;
     if (!sm_buffer_is_idle(buffer))
-        sm_check_host(buffer, range); // before the evidence goes
-    if (buffer->region)
-        sm_tracker_begin_store(buffer->region, range);
+        sm_host_check(buffer, range); // before the evidence goes
+    sm_region *region = buffer->coherence.region;
+    sm_device_unlock(buffer->device);
+    if (region)
+        sm_tracker_begin_store(region, range);
     memset(buffer->host + range.begin, SM_POISON, sm_range_size(range));
-    if (buffer->region)
-        sm_tracker_end_store(buffer->region, range);
+    if (region)
+        sm_tracker_end_store(region, range);
     memset(buffer->shadow + range.begin, SM_POISON, sm_range_size(range));
+    sm_device_lock(buffer->device);
 }
 
-void sm_check_poison(seam_buffer *buffer, sm_range range)
+void sm_host_outdated(seam_buffer *buffer, sm_range range)
 {
-    for (sm_range rest = range, part; sm_ranges_next(&buffer->device_newer, &rest, &part);) {
+    for (sm_range rest = range, part;
+         sm_ranges_next(&buffer->coherence.device_newer, &rest, &part);) {
         poison(buffer, (sm_range){range.begin, part.begin});
         range.begin = part.end;
     }
     poison(buffer, range);
 }
 
-void sm_check_begin(seam_buffer *buffer)
+void sm_host_begins(seam_buffer *buffer)
 {
     // The host cannot write a loaded file, and the driver copies managed memory when it likes.
     if (buffer->origin == SM_ORIGIN_LOADED || buffer->origin == SM_ORIGIN_ADOPTED)
@@ -126,32 +134,34 @@ void sm_check_begin(seam_buffer *buffer)
     buffer->shadow = calloc(1, buffer->size);
     if (!buffer->shadow) {
         sm_error_set("no host memory is left for a copy of it.");
-        sm_findings_gap(&buffer->device->inspection.findings, sm_buffer_name(buffer).text);
+        sm_findings_gap(&sm_check_of(buffer->device)->findings, sm_buffer_name(buffer).text);
         return;
     }
     for (sm_range rest = sm_buffer_whole(buffer), part;
-         sm_ranges_next(&buffer->device_newer, &rest, &part);)
+         sm_ranges_next(&buffer->coherence.device_newer, &rest, &part);)
         poison(buffer, part);
 }
 
-void sm_check_end(seam_buffer *buffer)
+void sm_host_ends(seam_buffer *buffer)
 {
-    sm_check_host(buffer, sm_buffer_whole(buffer));
+    sm_host_check(buffer, sm_buffer_whole(buffer));
     free(buffer->shadow);
     buffer->shadow = NULL;
     sm_block *block = buffer->host_block;
     if (buffer->origin != SM_ORIGIN_ALLOCATED || !(block->former = malloc(sizeof(sm_former))))
         return;
     *block->former = (sm_former){sm_buffer_name(buffer), buffer->size, ++releases};
+    sm_device_unlock(buffer->device);
     memset(block->host, SM_POISON, buffer->size);
+    sm_device_lock(buffer->device);
 }
 
-bool sm_check_withholds(const sm_block *block)
+bool sm_block_is_withheld(const sm_block *block)
 {
     return releases - block->former->number < RELEASES_BEFORE_REUSE;
 }
 
-void sm_check_released_block(sm_block *block)
+void sm_block_leaves(sm_block *block)
 {
     sm_damage damage = sm_poison_compare(block->host, block->former->size);
     if (damage.count > 0)

@@ -1,6 +1,6 @@
 // What a program has left behind on a device in check mode.
-#ifndef SM_CORE_LEAKS_H
-#define SM_CORE_LEAKS_H
+#ifndef SM_INSPECT_CHECK_LEAKS_H
+#define SM_INSPECT_CHECK_LEAKS_H
 
 #include "device/device.h"
 

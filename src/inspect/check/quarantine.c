@@ -17,12 +17,8 @@ static struct {
 } ring[MOST_RECORDS];
 static size_t oldest, count, bytes;
 
-void sm_record_free(bool checked, void *record, size_t size)
+void sm_quarantine(void *record, size_t size)
 {
-    if (!checked) {
-        free(record);
-        return;
-    }
     sm_process_enter(SM_LOCK_QUARANTINE);
     while (count == MOST_RECORDS || (count > 0 && bytes + size > MOST_BYTES)) {
         free(ring[oldest].record);

@@ -1,6 +1,6 @@
 // Finds the host's writes by comparing its bytes with what they should be.
-#ifndef SM_INSPECT_SHADOW_H
-#define SM_INSPECT_SHADOW_H
+#ifndef SM_INSPECT_CHECK_SHADOW_H
+#define SM_INSPECT_CHECK_SHADOW_H
 
 #include "inspect/check/findings.h"
 

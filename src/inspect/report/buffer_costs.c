@@ -15,11 +15,11 @@
 #define STAGED_PER_MOVED 8
 #define LEAST_TRACKED_PAGES 16
 
-void sm_ledger_free(sm_ledger *ledger)
+void sm_buffer_costs_free(sm_buffer_costs *costs)
 {
-    if (ledger)
-        free(ledger->sums);
-    free(ledger);
+    if (costs)
+        free(costs->sums);
+    free(costs);
 }
 
 // Four strands keep the multiplier busy. Never 0.
@@ -42,20 +42,20 @@ static uint64_t sum_of(const unsigned char *bytes, sm_range piece)
     return sum | 1;
 }
 
-void sm_ledger_compare(sm_ledger *ledger, const unsigned char *host, size_t size,
-                       const sm_ranges *set, sm_range window, bool upwards)
+void sm_buffer_costs_compare(sm_buffer_costs *costs, const unsigned char *host, size_t size,
+                             const sm_ranges *set, sm_range window, bool upwards)
 {
-    if (!ledger->sums && !(ledger->sums = calloc(sm_divide_up(size, PAGE), sizeof *ledger->sums)))
+    if (!costs->sums && !(costs->sums = calloc(sm_divide_up(size, PAGE), sizeof *costs->sums)))
         return;
     for (sm_range part; sm_ranges_next(set, &window, &part);) {
         for (size_t at = part.begin; at < part.end; at = sm_round_down(at + PAGE, PAGE)) {
             sm_range piece = {at, SM_MIN(sm_round_down(at + PAGE, PAGE), part.end)};
-            uint64_t sum = sum_of(host, piece), *last = &ledger->sums[at / PAGE];
+            uint64_t sum = sum_of(host, piece), *last = &costs->sums[at / PAGE];
             if (upwards && *last)
-                *(sum == *last ? &ledger->costs.resent : &ledger->costs.edited) +=
+                *(sum == *last ? &costs->totals.resent : &costs->totals.edited) +=
                     sm_range_size(piece);
-            else if (upwards && ledger->has_returned)
-                ledger->costs.late += sm_range_size(piece);
+            else if (upwards && costs->has_returned)
+                costs->totals.late += sm_range_size(piece);
             *last = sum;
         }
     }

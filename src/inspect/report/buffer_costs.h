@@ -1,6 +1,6 @@
 // What one buffer has cost, and the change that would save the most.
-#ifndef SM_INSPECT_LEDGER_H
-#define SM_INSPECT_LEDGER_H
+#ifndef SM_INSPECT_REPORT_BUFFER_COSTS_H
+#define SM_INSPECT_REPORT_BUFFER_COSTS_H
 
 #include "base/ranges.h"
 
@@ -24,17 +24,17 @@ typedef struct sm_costs {
     uint64_t late;           // uploaded for the first time after the host had the buffer back
 } sm_costs;
 
-typedef struct sm_ledger {
-    sm_costs costs;
+typedef struct sm_buffer_costs {
+    sm_costs totals;
     uint64_t *sums;    // of each page as it last crossed the link, or 0
     bool has_returned; // the host has had the buffer back, after work
-} sm_ledger;
+} sm_buffer_costs;
 
-void sm_ledger_free(sm_ledger *ledger);
+void sm_buffer_costs_free(sm_buffer_costs *costs);
 
 // Notes that the bytes of `set` inside `window` have crossed the link, in a buffer of `size` bytes.
-void sm_ledger_compare(sm_ledger *ledger, const unsigned char *host, size_t size,
-                       const sm_ranges *set, sm_range window, bool upwards);
+void sm_buffer_costs_compare(sm_buffer_costs *costs, const unsigned char *host, size_t size,
+                             const sm_ranges *set, sm_range window, bool upwards);
 
 typedef struct sm_figure {
     char text[24];

@@ -1,7 +1,6 @@
 // Gathers rows, and lays them out in columns.
 #include "inspect/report/table.h"
 
-#include "base/library.h"
 #include "base/numbers.h"
 #include "inspect/log.h"
 #include "inspect/text.h"
@@ -10,29 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define MOST_ROWS 256
-
-typedef struct row {
-    sm_identity buffer;
-    sm_costs costs;
-} row;
-
-struct sm_report {
-    size_t count;
-    row rows[MOST_ROWS];
-    sm_costs others;
-};
-
-sm_report *sm_report_create(void)
-{
-    if (!sm_environment_switch("MEMSEAM_REPORT"))
-        return NULL;
-    sm_report *report = calloc(1, sizeof *report);
-    if (!report)
-        sm_log(SEAM_LOG_PROBLEM, "report: no memory is left, so a device is left out.");
-    return report;
-}
 
 // ---- Rows --------------------------------------------------------------------------------------
 
@@ -60,27 +36,27 @@ static void add_costs(sm_costs *to, const sm_costs *from)
 
 static int costliest_first(const void *first, const void *second)
 {
-    const sm_costs *a = &((const row *)first)->costs, *b = &((const row *)second)->costs;
+    const sm_costs *a = &((const sm_row *)first)->costs, *b = &((const sm_row *)second)->costs;
     uint64_t moved_a = a->up + a->down + a->realigned, moved_b = b->up + b->down + b->realigned;
     if (moved_a != moved_b)
         return moved_a > moved_b ? -1 : 1;
     return (a->wait_ns < b->wait_ns) - (a->wait_ns > b->wait_ns);
 }
 
-void sm_report_add(sm_report *report, const sm_identity *buffer, const sm_costs *costs)
+void sm_table_add(sm_table *table, const sm_identity *buffer, const sm_costs *costs)
 {
-    row next = {*buffer, *costs}, *least = &next;
-    for (row *other = report->rows; other < report->rows + report->count; other++) {
+    sm_row next = {*buffer, *costs}, *least = &next;
+    for (sm_row *other = table->rows; other < table->rows + table->count; other++) {
         if (alike(&other->buffer, buffer)) {
             add_costs(&other->costs, costs);
             return;
         }
         least = costliest_first(other, least) > 0 ? other : least;
     }
-    if (report->count < MOST_ROWS)
-        least = &report->rows[report->count++];
+    if (table->count < SM_TABLE_ROWS)
+        least = &table->rows[table->count++];
     else
-        add_costs(&report->others, &least->costs);
+        add_costs(&table->others, &least->costs);
     *least = next;
 }
 
@@ -118,34 +94,34 @@ static sm_text name_of(const char *label, uint64_t buffers)
     return sm_text_line(name);
 }
 
-static void print_table(FILE *out, const sm_report *report)
+static void print_table(FILE *out, const sm_table *table)
 {
-    const row *end = report->rows + report->count;
-    sm_text others = name_of("(others)", report->others.buffers);
-    size_t width = report->others.buffers ? sm_text_width(others.text) : strlen("buffer");
-    for (const row *at = report->rows; at < end; at++) {
+    const sm_row *end = table->rows + table->count;
+    sm_text others = name_of("(others)", table->others.buffers);
+    size_t width = table->others.buffers ? sm_text_width(others.text) : strlen("buffer");
+    for (const sm_row *at = table->rows; at < end; at++) {
         size_t own = sm_text_width(name_of(at->buffer.label, at->costs.buffers).text);
         width = SM_MAX(width, own);
     }
     print_row(out, width, "buffer", "size", "placement", "why",
               (const char *const[]){"up", "down", "waited"}, "best change");
-    for (const row *at = report->rows; at < end; at++)
+    for (const sm_row *at = table->rows; at < end; at++)
         print_costs(out, width, name_of(at->buffer.label, at->costs.buffers).text, &at->buffer,
                     &at->costs);
-    if (report->others.buffers)
-        print_costs(out, width, others.text, NULL, &report->others);
+    if (table->others.buffers)
+        print_costs(out, width, others.text, NULL, &table->others);
 }
 
-void sm_report_print(sm_report *report, const char *title)
+void sm_table_print(sm_table *table, const char *title)
 {
-    qsort(report->rows, report->count, sizeof *report->rows, costliest_first);
+    qsort(table->rows, table->count, sizeof *table->rows, costliest_first);
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
     if (out) {
         fprintf(out, "report: %s", sm_text_line(title).text);
-        if (report->count > 0)
-            print_table(out, report);
+        if (table->count > 0)
+            print_table(out, table);
     }
     if (out && fclose(out) == 0 && text)
         sm_log_text(SEAM_LOG_REPORT, text);

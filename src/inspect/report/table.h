@@ -1,18 +1,27 @@
-// The table of what each buffer of one device has cost. The device's lock guards it.
-#ifndef SM_INSPECT_REPORT_H
-#define SM_INSPECT_REPORT_H
+// The table of what each buffer of one device has cost.
+#ifndef SM_INSPECT_REPORT_TABLE_H
+#define SM_INSPECT_REPORT_TABLE_H
 
 #include "inspect/report/buffer_costs.h"
 
-typedef struct sm_report sm_report;
+#define SM_TABLE_ROWS 256
 
-// NULL if no report is asked for, or none can be made. It is freed with free.
-sm_report *sm_report_create(void);
+typedef struct sm_row {
+    sm_identity buffer;
+    sm_costs costs;
+} sm_row;
 
-// Enters a buffer. Past 256 rows, those that moved the least are summed in one.
-void sm_report_add(sm_report *report, const sm_identity *buffer, const sm_costs *costs);
+// A zeroed struct is empty.
+typedef struct sm_table {
+    size_t count;
+    sm_row rows[SM_TABLE_ROWS];
+    sm_costs others;
+} sm_table;
+
+// Enters a buffer. Once the rows are used up, those that moved the least are summed in one.
+void sm_table_add(sm_table *table, const sm_identity *buffer, const sm_costs *costs);
 
 // Sends the table to the log, under a line with `title`.
-void sm_report_print(sm_report *report, const char *title);
+void sm_table_print(sm_table *table, const char *title);
 
 #endif

@@ -1,6 +1,6 @@
 // The memory layout of DLPack's structs, under names of our own.
-#ifndef SM_DLPACK_ABI_H
-#define SM_DLPACK_ABI_H
+#ifndef SM_INTEROP_DLPACK_ABI_H
+#define SM_INTEROP_DLPACK_ABI_H
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 // What DLPack means on each API.
-#ifndef SM_DLPACK_DEVICES_H
-#define SM_DLPACK_DEVICES_H
+#ifndef SM_INTEROP_DLPACK_DEVICES_H
+#define SM_INTEROP_DLPACK_DEVICES_H
 
 #include <memseam/dlpack.h>
 

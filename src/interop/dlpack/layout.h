@@ -1,6 +1,6 @@
 // The arithmetic of shapes and strides.
-#ifndef SM_DLPACK_LAYOUT_H
-#define SM_DLPACK_LAYOUT_H
+#ifndef SM_INTEROP_DLPACK_LAYOUT_H
+#define SM_INTEROP_DLPACK_LAYOUT_H
 
 #include <memseam/dlpack.h>
 

@@ -110,7 +110,7 @@ static void follow_borrower(const seam_loan *loan)
     if (!streams || streams->follow(device->driver) == SEAM_OK)
         return;
     sm_device_lock(device);
-    sm_timeline_lose(sm_device_timeline(device));
+    sm_timeline_lose(&device->timeline);
     sm_device_unlock(device);
 }
 
@@ -158,11 +158,10 @@ static seam_status lead_borrower(const seam_loan *loan, seam_dlpack_stream strea
     if (stream == SEAM_DLPACK_UNORDERED)
         return SEAM_OK;
     sm_device_lock(device);
-    seam_status status =
-        stream == SEAM_DLPACK_NO_STREAM
-            ? sm_timeline_wait(sm_device_timeline(device), SM_LANE_WORK, sm_device_latest(device),
-                               SEAM_FOREVER, &device->lock)
-            : sm_dl_streams(device)->lead(device->driver, stream);
+    seam_status status = stream == SEAM_DLPACK_NO_STREAM
+                             ? sm_timeline_wait(&device->timeline, SM_LANE_WORK,
+                                                sm_device_latest(device), SEAM_FOREVER)
+                             : sm_dl_streams(device)->lead(device->driver, stream);
     sm_device_unlock(device);
     return status;
 }

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -75,6 +76,21 @@ int sm_file_reopen(int fd, int *out)
         return code;
 #endif
     return sm_file_duplicate(fd, out);
+}
+
+bool sm_file_path(int fd, char *out, size_t size)
+{
+#ifdef F_GETPATH
+    return size >= PATH_MAX && fcntl(fd, F_GETPATH, out) == 0;
+#else
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    ssize_t length = readlink(link, out, size);
+    if (length <= 0 || (size_t)length == size)
+        return false;
+    out[length] = '\0';
+    return true;
+#endif
 }
 
 void sm_file_close(int fd)

@@ -97,3 +97,11 @@ void sm_pages_free(sm_pages *pages)
         munmap(pages->data, pages->size);
     *pages = (sm_pages){0};
 }
+
+void sm_pages_blank(const sm_pages *pages, size_t offset)
+{
+    size_t page = sm_page_size(), start = (offset + page - 1) / page * page;
+    if (start < pages->size)
+        (void)mmap(pages->data + start, pages->size - start, PROT_READ,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}

@@ -106,12 +106,12 @@ static void check_words(char **words)
 static size_t copy_threads(const char *text)
 {
     static char variable[256];
-    static sm_crew crew;
+    static sm_copy_pool pool;
     snprintf(variable, sizeof variable, "MEMSEAM_COPY_THREADS=%s", text);
     REQUIRE(putenv(variable) == 0);
-    sm_crew_init(&crew);
-    size_t threads = crew.threads;
-    sm_crew_destroy(&crew);
+    sm_copy_pool_init(&pool);
+    size_t threads = pool.threads;
+    sm_copy_pool_destroy(&pool);
     return threads;
 }
 
