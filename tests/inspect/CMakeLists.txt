@@ -9,8 +9,9 @@ target_compile_definitions(inspect_program PRIVATE _GNU_SOURCE)
 target_link_libraries(inspect_program PRIVATE memseam::memseam_static)
 memseam_add_kernels(inspect_program PREFIX inspect_ PTX FILES scribble.kernel)
 
-memseam_test(inspect ON cpu lavapipe metal.apple metal.mac SLOW pocl COMMAND "${Python3_EXECUTABLE}"
-  "${CMAKE_CURRENT_SOURCE_DIR}/test_inspect.py" $<TARGET_FILE:inspect_program>)
+set(run "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/test_inspect.py" $<TARGET_FILE:inspect_program>)
+memseam_test(inspect ON cpu metal.apple metal.mac SLOW pocl COMMAND ${run})
+memseam_test(inspect ON lavapipe COMMAND ${run} LABELS similar)
 
 # A kernel's forbidden writes must be ordered before the search for them, which the layer verifies.
 memseam_test(inspect ON vulkan.worst COMMAND inspect_program writes_addressed_span
