@@ -14,7 +14,7 @@ foreach(source IN LISTS sources)
   set_tests_properties(unit.${name} PROPERTIES LABELS unit SKIP_RETURN_CODE 77 TIMEOUT 120)
 endforeach()
 
-add_library(rude_driver MODULE rude_driver.c)
+add_library(rude_driver SHARED rude_driver.c)
 target_compile_definitions(rude_driver PRIVATE _GNU_SOURCE)
 target_link_libraries(rude_driver PRIVATE m Threads::Threads)
 add_dependencies(guest_test rude_driver)

@@ -4,6 +4,7 @@
 #include "fuzz.h"
 
 #define MOST 8 // parameters, and arguments
+#define NAME "a_parameter_whose_name_is_longer_than_the_room_that_is_kept_for_it"
 
 typedef struct binding {
     NSInteger type;
@@ -34,7 +35,7 @@ FIELD(is_used)
 GETTER(bindings, self)
 GETTER(count, binding_count)
 GETTER(name, self)
-GETTER(utf8, "a_parameter_whose_name_is_longer_than_the_room_that_is_kept_for_it")
+GETTER(utf8, NAME)
 
 static id object_at(id self, SEL selector, NSUInteger index)
 {
@@ -85,7 +86,7 @@ static bool can_be_bound(const binding *of)
            (of->type == MTLBindingTypeBuffer || (of->type == MTLBindingTypeTexture && flat));
 }
 
-static bool is_served(const binding *of, const sm_launch *launch)
+static bool is_served(const binding *of, const sm_launch *launch, bool by_reference)
 {
     if (!of->is_used || is_local(of))
         return !of->is_used || launch->local_bytes > 0;
@@ -98,7 +99,8 @@ static bool is_served(const binding *of, const sm_launch *launch)
         return operand->kind == SM_OPERAND_IMAGE && (operand->writes || !writes) &&
                (image->desc.layers > 0) == (of->texture_type == MTLTextureType2DArray);
     if (operand->kind == SM_OPERAND_VALUE)
-        return !writes && operand->size >= of->data_size;
+        return !writes && (of->data_size == 0 || operand->size == of->data_size ||
+                           (!by_reference && operand->size % of->data_size == 0));
     size_t offset = operand->size ? operand->place.offset : 0;
     return operand->kind == SM_OPERAND_MEMORY && offset % SM_MAX(of->data_alignment, 1) == 0 &&
            (wide)offset + of->data_size <= operand->place.memory->size;
@@ -141,19 +143,25 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         bindable &= can_be_bound(&bindings[i]);
     }
     sm_metal_program program = {0};
-    REQUIRE(EXPLAINED(sm_metal_read_parameters((id)bindings, &program)) ==
+    bool by_reference = take_byte(&in) & 1;
+    const char *source = by_reference ? "kernel void k(constant T &" NAME ") {}"
+                                      : "kernel void k(constant T *" NAME ") {}";
+    REQUIRE(EXPLAINED(sm_metal_read_parameters((id)bindings, source, "k", &program)) ==
             (bindable ? SEAM_OK : SEAM_ERROR_UNSUPPORTED));
     if (!bindable)
         return 0;
 
     sm_operand operands[MOST];
     sm_image memories[MOST];
-    sm_launch launch = {&program.base, .operands = operands, .count = take_byte(&in) % (MOST + 1)};
+    sm_launch launch = {&program.base, .group = {1, 1, 1}, .operands = operands,
+                        .count = take_byte(&in) % (MOST + 1)};
     launch.local_bytes = take_byte(&in) & 16;
     for (size_t i = 0; i < launch.count; i++)
         operands[i] = take_operand(&in, &memories[i]);
     for (size_t i = 0; i < binding_count; i++)
-        served &= is_served(&bindings[i], &launch);
-    REQUIRE(EXPLAINED(sm_metal_check_operands(&launch)) == (served ? SEAM_OK : SEAM_ERROR_INVALID));
+        served &= is_served(&bindings[i], &launch, by_reference);
+    sm_driver driver = {.facts.max_local_bytes = 16};
+    REQUIRE(EXPLAINED(sm_metal_launch_check(&driver, &launch)) ==
+            (served ? SEAM_OK : SEAM_ERROR_INVALID));
     return 0;
 }
