@@ -24,8 +24,16 @@
     X(sort) \
     X(replay) \
     X(pool) \
+    X(grids) \
+    X(refusals) \
+    X(callbacks) \
+    X(busy) \
+    X(changing_files) \
+    X(costs) \
     X(threads) \
     X(guest) \
+    X(races) \
+    X(stalls) \
     X(fork) \
     X(large) \
     X(model)
