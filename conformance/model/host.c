@@ -1,8 +1,7 @@
 // What the host does: it reads, writes, waits, and makes and drops buffers.
 #include "operations.h"
 
-// Gets the host's permission from every view of the piece: by asking, or where allowed by waiting.
-static unsigned char *permit(world *w, piece p, seam_access access)
+unsigned char *permit(world *w, piece p, seam_access access)
 {
     void *data = NULL;
     bool waits[DEVICES];
@@ -42,7 +41,7 @@ bool do_read(world *w)
     return true;
 }
 
-static void store(world *w, piece p, unsigned char *data, size_t size)
+void store(world *w, piece p, unsigned char *data, size_t size)
 {
     scramble(w, truth_of(p), size);
     if (size)
@@ -108,7 +107,17 @@ bool do_poll(world *w)
 
 bool do_renew(world *w)
 {
-    renew(w, &w->regions[pick(w, REGIONS)]);
+    renew(w, &w->regions[pick(w, REGIONS)], false);
+    return true;
+}
+
+// On both devices, since two imports of one dma-buf are the point.
+bool do_import(world *w)
+{
+    if (w->dmabuf < 0)
+        return false;
+    renew(w, &w->regions[0], true);
+    toggle_view(w, &w->regions[0]);
     return true;
 }
 

@@ -65,7 +65,7 @@ void apply_step(world *w, const step *s);
 void queue_step(world *w, const step *s);
 
 bool do_fill(world *w), do_copy(world *w), do_dispatch(world *w), do_indirect(world *w);
-bool do_convert(world *w), do_sort(world *w), do_unique(world *w), do_tally(world *w);
+bool do_convert(world *w), do_sort(world *w), do_unique(world *w);
 
 // ---- Recordings (recordings.c), images (pictures.c) and the host (host.c) ----------------------
 
@@ -73,9 +73,33 @@ bool do_record(world *w), do_replay(world *w);
 
 bool do_new_image(world *w), do_to_image(world *w), do_from_image(world *w);
 
+// Gets the host's permission from every view of the piece: by asking, or where allowed by waiting.
+unsigned char *permit(world *w, piece p, seam_access access);
+// Writes new bytes to the start of the piece, whose address `permit` gave.
+void store(world *w, piece p, unsigned char *data, size_t size);
+
 bool do_read(world *w), do_write(world *w), do_discard(world *w);
 bool do_submit(world *w), do_wait(world *w), do_poll(world *w);
-bool do_renew(world *w), do_toggle_view(world *w), do_trim(world *w);
+bool do_renew(world *w), do_import(world *w), do_toggle_view(world *w), do_trim(world *w);
+
+// ---- Frames (frames.c), refused calls (mistakes.c) and other threads (contests.c) --------------
+
+// Queues a little work, and does not submit it, if the program is one that never goes idle.
+void stay_busy(world *w, size_t on);
+// Finishes both devices, and checks the callbacks that were still due.
+void end_frames(world *w);
+
+bool do_frame(world *w), do_census(world *w), do_new_kernel(world *w);
+bool do_passing_buffer(world *w), do_passing_image(world *w), do_passing_loan(world *w);
+bool do_passing_file(world *w), do_changing_file(world *w);
+
+bool do_refusal(world *w);
+
+// Both see to the release of the contested buffer. The first then checks the outcome.
+void end_contest(world *w);
+void withdraw_contest(world *w);
+
+bool do_tally(world *w), do_contest(world *w), do_snatch(world *w);
 
 // Slow simulators are spared the operations that compile the library's own kernels.
 static inline bool has_all_operations(void)

@@ -64,7 +64,9 @@ bool do_replay(world *w)
             s->values.amount = (uint32_t)pick(w, UINT32_MAX);
         announce_step(w, s);
     }
+    is_queueing = true;
     OK(seam_replay(t->script.recording));
+    is_queueing = false;
     t->queued++;
     for (const step *s = first; s < end; s++)
         apply_step(w, s);

@@ -103,7 +103,9 @@ size_t choose_steps(world *w, step_kind kind, size_t on, step out[2])
     // A random word is nearly always clamped, so a smaller one often takes its place first.
     if (!is_writable(s.count) || !pick(w, 4))
         return 1;
-    uint32_t count = (uint32_t)pick(w, s.to.size / WORD + 2);
+    uint32_t count = pick(w, 8) ? (uint32_t)pick(w, s.to.size / WORD + 2) : 0;
+    // Where nothing runs, even an overwritten span keeps its bytes.
+    out[1].overwrites = !count && pick(w, 2);
     out[0] = (step){.kind = STEP_FILL, .to = s.count, .unit_size = WORD};
     memcpy(out[0].unit, &count, WORD);
     return 2;
@@ -120,7 +122,7 @@ void announce_step(world *w, const step *s)
 
 static void issue_add(const world *w, const step *s)
 {
-    seam_kernel *kernel = w->stage->adders[s->to.on];
+    seam_kernel *kernel = adder_of(w, s->to.on);
     seam_arg args[] = {seam_reads(span_of(s->from)),
                        (s->overwrites ? seam_overwrites : seam_writes)(span_of(s->to)),
                        (s->variable ? seam_variable : seam_value)(&s->values, sizeof s->values)};
@@ -134,6 +136,7 @@ static void issue_add(const world *w, const step *s)
 void issue_step(const world *w, const step *s)
 {
     seam_span to = span_of(s->to);
+    is_queueing = true;
     switch (s->kind) {
     case STEP_FILL:
         OK(seam_fill(to, s->unit, s->unit_size));
@@ -155,6 +158,7 @@ void issue_step(const world *w, const step *s)
         OK(seam_sort_unique(to, span_of(s->count)));
         break;
     }
+    is_queueing = false;
 }
 
 // ---- The flat arrays' side ---------------------------------------------------------------------
@@ -289,15 +293,4 @@ bool do_sort(world *w)
 bool do_unique(world *w)
 {
     return has_all_operations() && queue_some(w, STEP_UNIQUE);
-}
-
-// Sums come out the same in whatever order the threads queue them.
-bool do_tally(world *w)
-{
-    add_values values = {TALLY_WORDS, (uint32_t)pick(w, UINT32_MAX)};
-    seam_span all = seam_all(w->stage->tally);
-    seam_arg args[] = {seam_reads(all), seam_writes(all), seam_value(&values, sizeof values)};
-    OK(seam_dispatch(w->stage->adders[0], seam_grid1(TALLY_WORDS), args, COUNT(args)));
-    w->stage->tallied += values.amount;
-    return true;
 }

@@ -1,7 +1,10 @@
 // Makes, waits for and releases the buffers of a random program.
-#include "world.h"
+#include "operations.h"
 
 #include <sched.h>
+#include <sys/mman.h>
+
+_Thread_local bool is_queueing;
 
 // SplitMix64, so that a seed means the same program everywhere.
 size_t pick(world *w, size_t bound)
@@ -27,12 +30,20 @@ void submit(world *w, size_t on)
     t->recent[0].work = t->queued;
 }
 
+void await_ticket(seam_device *on, seam_ticket ticket, uint64_t timeout_ns)
+{
+    seam_status status;
+    while ((status = seam_wait(on, ticket, timeout_ns)) == SEAM_ERROR_TIMEOUT)
+        sched_yield();
+    OK(status);
+}
+
 void cover(world *w, size_t on, uint64_t work)
 {
     timeline *t = &w->timelines[on];
     if (work <= t->covered)
         return;
-    if (!pick(w, 4)) {
+    if (!w->never_idle && !pick(w, 4)) {
         OK(seam_finish(t->device));
         t->covered = t->queued;
         return;
@@ -42,11 +53,9 @@ void cover(world *w, size_t on, uint64_t work)
     size_t oldest = TICKETS - 1;
     while (t->recent[oldest].work < work)
         oldest--;
-    uint64_t timeout = pick(w, 3) ? SEAM_FOREVER : pick(w, 2) * 50000;
-    seam_status status;
-    while ((status = seam_wait(t->device, t->recent[oldest].ticket, timeout)) == SEAM_ERROR_TIMEOUT)
-        sched_yield();
-    OK(status);
+    stay_busy(w, on);
+    await_ticket(t->device, t->recent[oldest].ticket,
+                 pick(w, 3) ? SEAM_FOREVER : pick(w, 2) * 50000);
     t->covered = t->recent[oldest].work;
 }
 
@@ -71,8 +80,10 @@ static seam_flags pick_flags(world *w, bool wrapped)
     return wrapped && !pick(w, 4) ? flags | SEAM_PIN : flags;
 }
 
-static seam_status create(const region *r, seam_device *on, view *v)
+static seam_status create(const world *w, const region *r, seam_device *on, view *v)
 {
+    if (r->imported)
+        return seam_buffer_import_dmabuf(on, w->dmabuf, r->size, v->flags, &v->buffer);
     return r->host ? seam_buffer_wrap(on, r->host, r->size, v->flags, &v->buffer)
                    : seam_buffer_alloc(on, r->size, v->flags, &v->buffer);
 }
@@ -80,11 +91,11 @@ static seam_status create(const region *r, seam_device *on, view *v)
 static void open_view(world *w, region *r, size_t on, seam_flags flags)
 {
     view *v = &r->views[on];
-    *v = (view){.flags = flags};
-    seam_status status = create(r, w->timelines[on].device, v);
+    *v = (view){.flags = r->imported ? flags & ~(seam_flags)SEAM_PIN : flags};
+    seam_status status = create(w, r, w->timelines[on].device, v);
     if (status == SEAM_ERROR_NOT_SHARED && (flags & SEAM_IN_PLACE)) {
         v->flags &= ~(seam_flags)SEAM_IN_PLACE;
-        status = create(r, w->timelines[on].device, v);
+        status = create(w, r, w->timelines[on].device, v);
     }
     keep(status, &v->buffer);
 }
@@ -115,7 +126,7 @@ static void close_view(world *w, region *r, size_t on)
     script *recorded = &w->timelines[on].script;
     for (const step *s = recorded->steps; s < recorded->steps + recorded->count; s++)
         recorded->playable &= s->to.region != r && s->from.region != r && s->count.region != r;
-    if (r->host && !pick(w, 3))
+    if (r->host && !w->never_idle && !pick(w, 3))
         release_later(w, v->buffer);
     else
         release(v->buffer);
@@ -151,7 +162,7 @@ static void write_first_contents(world *w, region *r, const view *v)
     memcpy(data, r->truth, r->size);
 }
 
-void renew(world *w, region *r)
+void renew(world *w, region *r, bool imported)
 {
     close_region(w, r);
     w->focus.region = NULL;
@@ -160,12 +171,12 @@ void renew(world *w, region *r)
     size_t room = end - start;
     size_t some = pick(w, room);
     const size_t sizes[] = {1 + some % 300, 1 + some, room, room / page * page};
-    bool wrapped = pick(w, 3);
-    *r = (region){.size = sizes[pick(w, COUNT(sizes))]};
-    // An allocated region's truth lies behind the arena's.
-    r->truth = w->arena_truth + (wrapped ? start : REGIONS * w->slot + begin);
+    bool wrapped = imported || pick(w, 3);
+    *r = (region){.size = sizes[pick(w, COUNT(sizes))], .imported = imported};
+    // The truth of a region that is not in the arena lies behind the arena's.
+    r->truth = w->arena_truth + (wrapped && !r->imported ? start : REGIONS * w->slot + begin);
     if (wrapped) {
-        r->host = w->arena + start;
+        r->host = r->imported ? w->dmabuf_bytes : w->arena + start;
         scramble(w, r->truth, r->size);
         memcpy(r->host, r->truth, r->size);
     } else {
@@ -201,12 +212,25 @@ static void free_world(void *object)
     world *w = object;
     for (size_t i = 0; i < PICTURES; i++)
         seam_image_release(w->pictures[i].image);
-    for (size_t on = 0; on < DEVICES; on++)
-        seam_recording_release(w->timelines[on].script.recording);
+    withdraw_contest(w);
+    seam_recording_release(w->contest.recording);
+    for (timeline *t = w->timelines; t < w->timelines + DEVICES; t++) {
+        seam_recording_release(t->script.recording);
+        seam_kernel_release(t->own_adder);
+    }
+    // After a failure, callbacks may still be due.
+    for (loan *l = w->loans; l < w->loans + LOANS; l++) {
+        if (l->data)
+            seam_finish(w->timelines[l->on].device);
+        for (double limit = now_ms() + 1000; l->data && !l->calls && now_ms() < limit;)
+            sched_yield();
+        free(l->data);
+    }
+    free(w->contest.word);
     free(w);
 }
 
-world *world_create(stage *on, uint64_t seed, size_t pages)
+world *world_create(stage *on, uint64_t seed, size_t pages, bool never_idle)
 {
     world *w = calloc(1, sizeof *w);
     CHECK(w);
@@ -214,22 +238,36 @@ world *world_create(stage *on, uint64_t seed, size_t pages)
     w->random = seed;
     w->stage = on;
     w->slot = pages * page + 100;
-    for (size_t i = 0; i < DEVICES; i++)
+    w->never_idle = never_idle;
+    w->contest.word = malloc(WORD);
+    CHECK(w->contest.word);
+    for (size_t i = 0; i < DEVICES; i++) {
         w->timelines[i].device = on->devices[i];
+        w->timelines[i].filler = alloc(on->devices[i], WORD, SEAM_DEVICE_ONLY);
+    }
     w->arena = guarded_pages(REGIONS * w->slot);
     w->arena_truth = guarded_pages(2 * REGIONS * w->slot);
     w->spare = guarded_pages(w->slot);
     w->file_size = 8 * page + 100;
     w->file_truth = pattern(w->file_size);
     w->file = make_file(w->file_truth, w->file_size);
+    w->clip = make_file(w->file_truth, w->file_size);
+    w->draft = make_file(NULL, 0);
+    backdate(w->file);
+    backdate(w->clip);
+    w->dmabuf = make_dmabuf(w->slot);
+    if (w->dmabuf >= 0)
+        w->dmabuf_bytes = map_file(w->dmabuf, w->slot, PROT_READ | PROT_WRITE, MAP_SHARED);
     for (size_t i = 0; i < REGIONS; i++)
-        renew(w, &w->regions[i]);
+        renew(w, &w->regions[i], false);
     return w;
 }
 
 void world_end(world *w)
 {
+    end_contest(w);
     for (size_t i = 0; i < REGIONS; i++)
         close_region(w, &w->regions[i]);
+    end_frames(w);
     CHECK_BYTES(w->arena, w->arena_truth, REGIONS * w->slot);
 }

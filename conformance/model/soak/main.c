@@ -16,11 +16,12 @@ static const char usage[] =
     "  --seconds N     stop after this long, with however many are done\n"
     "  --threads N     on one pair of devices, up to 8 (default: 8)\n"
     "  --pairs N       times that the two devices are opened, up to 8 (default: 1)\n"
+    "  --without NAME  leave out the operations with this in their name; may be repeated\n"
     "  --seed N        of the first program (default: from the clock)\n";
 
 typedef struct settings {
     const char *device, *second;
-    bool all;
+    bool all, without[OPERATION_KINDS];
     uint64_t operations, seconds, threads, pairs, seed;
 } settings;
 
@@ -34,12 +35,23 @@ static bool parse_number(const char *text, uint64_t least, uint64_t most, uint64
     return *text >= '0' && *text <= '9' && !*end && *out >= least && *out <= most;
 }
 
+static bool leave_out(settings *asked, const char *part)
+{
+    bool found = false;
+    for (size_t kind = 0; kind < OPERATION_KINDS; kind++)
+        if (strstr(operation_name(kind), part))
+            asked->without[kind] = found = true;
+    return found && !asked->without[0]; // the dispatch stays, so that there is something to do
+}
+
 static bool parse_pair(settings *asked, const char *name, const char *value)
 {
     if (!strcmp(name, "--device"))
         return asked->device = value, true;
     if (!strcmp(name, "--second"))
         return asked->second = value, true;
+    if (!strcmp(name, "--without"))
+        return leave_out(asked, value);
     if (!strcmp(name, "--operations"))
         return parse_number(value, 1, INT64_MAX, &asked->operations);
     if (!strcmp(name, "--seconds"))
@@ -97,6 +109,12 @@ static uint64_t print_counts(void)
         printf(", in %.1f s: %.0f a second, with %" PRIu64 " chained launches",
                plan.running_ms / 1e3, (double)done * 1e3 / plan.running_ms, plan.chained_launches);
     putchar('\n');
+    const footprint *first = &plan.first, *last = &plan.last;
+    if (last->mappings)
+        printf("From the first round to the last: %" PRIu64 " to %" PRIu64 " MiB resident, %" PRIu64
+               " to %" PRIu64 " mappings, %" PRIu64 " to %" PRIu64 " descriptors\n",
+               first->resident_bytes / MIB, last->resident_bytes / MIB, first->mappings,
+               last->mappings, first->descriptors, last->descriptors);
     return done;
 }
 
@@ -110,6 +128,7 @@ static bool run_on(settings *asked, const char *which, size_t shares, uint64_t *
                       .stages = (size_t)asked->pairs,
                       .threads = (size_t)asked->threads,
                       .deadline_ms = ms > 0 ? now_ms() + ms : 0};
+    memcpy(plan.without, asked->without, sizeof plan.without);
     printf("%s: --seed %" PRIu64 " --operations %" PRIu64 " --pairs %zu --threads %zu\n",
            which ? which : "The best device", plan.seed, plan.operations, plan.stages,
            plan.threads);
