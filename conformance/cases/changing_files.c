@@ -267,6 +267,69 @@ static void while_work_is_queued(void)
     }
 }
 
+// Whichever call hands over the result must say so, if the result has the file's new bytes.
+static void while_queued_for(seam_status (*await)(seam_buffer *result))
+{
+    uint32_t *data = words(small_size() / WORD, 0, 0);
+    load_old_file(small_size(), 0);
+    seam_buffer *result = wrap(device, data, scene.size, 0);
+    keep_busy(2);
+    OK(seam_copy(seam_all(result), seam_all(scene.loaded)));
+    rewrite();
+    seam_status status = await(result);
+    if (status != SEAM_OK)
+        check_status(SITE("the wait"), status, SEAM_ERROR_FILE, name_of(scene.file));
+    else
+        CHECK_WORDS(data, scene.size / WORD, 1, 1);
+}
+
+static seam_status poll_for(seam_buffer *result)
+{
+    seam_ticket ticket;
+    seam_status status;
+    OK(seam_submit(seam_buffer_device(result), &ticket));
+    while ((status = seam_wait(device, ticket, 0)) == SEAM_ERROR_TIMEOUT)
+        rest();
+    return status;
+}
+
+static seam_status access_result(seam_buffer *result)
+{
+    return seam_host_access(seam_all(result), SEAM_ACCESS_READ, NULL);
+}
+
+static seam_status release_result(seam_buffer *result)
+{
+    forget(result);
+    return seam_buffer_release(result);
+}
+
+static seam_status release_file_and_finish(seam_buffer *result)
+{
+    seam_status status = release_result(scene.loaded);
+    return status ? status : seam_finish(seam_buffer_device(result));
+}
+
+static void told_by_a_poll(void)
+{
+    while_queued_for(poll_for);
+}
+
+static void told_by_access_to_the_result(void)
+{
+    while_queued_for(access_result);
+}
+
+static void told_by_the_release_of_the_result(void)
+{
+    while_queued_for(release_result);
+}
+
+static void told_though_the_file_is_released(void)
+{
+    while_queued_for(release_file_and_finish);
+}
+
 static void after_the_release(void)
 {
     static seam_status (*const readers[])(void) = {by_copy, by_kernel, by_replay};
@@ -343,12 +406,23 @@ static void copied_private_mapping_is_not_called_shared(void)
 }
 
 static const test_case cases[] = {
-    CASE(before_a_copy, ONCE),           CASE(after_a_part_was_used, ONCE),
-    CASE(after_all_was_used, ONCE),      CASE(before_a_kernel, ONCE),
-    CASE(before_a_replay, ONCE),         CASE(before_an_image_copy, ONCE),
-    CASE(before_host_access, ONCE),      CASE(before_a_scope_or_a_count, ONCE),
-    CASE(just_after_it_was_saved, ONCE), CASE(while_work_is_queued, ONCE),
-    CASE(after_the_release, ONCE),       CASE(in_the_callback_of_the_release, ONCE),
-    CASE(during_an_upload, ONCE),        CASE(copied_private_mapping_is_not_called_shared, ONCE),
+    CASE(before_a_copy, ONCE),
+    CASE(after_a_part_was_used, ONCE),
+    CASE(after_all_was_used, ONCE),
+    CASE(before_a_kernel, ONCE),
+    CASE(before_a_replay, ONCE),
+    CASE(before_an_image_copy, ONCE),
+    CASE(before_host_access, ONCE),
+    CASE(before_a_scope_or_a_count, ONCE),
+    CASE(just_after_it_was_saved, ONCE),
+    CASE(while_work_is_queued, ONCE),
+    CASE(told_by_a_poll, ONCE),
+    CASE(told_by_access_to_the_result, ONCE),
+    CASE(told_by_the_release_of_the_result, ONCE),
+    CASE(told_though_the_file_is_released, ONCE),
+    CASE(after_the_release, ONCE),
+    CASE(in_the_callback_of_the_release, ONCE),
+    CASE(during_an_upload, ONCE),
+    CASE(copied_private_mapping_is_not_called_shared, ONCE),
 };
 TOPIC(changing_files, cases);
