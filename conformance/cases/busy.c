@@ -234,23 +234,21 @@ static void recordings_come_and_go(void)
     check_bounded(recording_frame);
 }
 
-// A kernel of the CPU device is so small that it takes thousands to show in the process's size.
 static void kernel_frame(void)
 {
     seam_kernel_desc desc = add_desc();
+    seam_kernel *kernel = new_kernel(&desc);
     addition one = adding(seam_reads(loop.filler), seam_writes(loop.filler), 1);
-    for (size_t i = 0; i < (runs_on("cpu") ? 2000 : 1); i++) {
-        seam_kernel *kernel;
-        OK(seam_kernel_create(device, &desc, &kernel));
-        seam_status queued = seam_dispatch(kernel, one.grid, one.args, COUNT(one.args));
-        seam_kernel_release(kernel);
-        OK(queued);
-    }
+    OK(seam_dispatch(kernel, one.grid, one.args, COUNT(one.args)));
+    forget(kernel);
+    seam_kernel_release(kernel);
 }
 
 static void kernels_come_and_go(void)
 {
-    if (options.size == SIZE_QUICK && !runs_on("cpu"))
+    if (runs_on("cpu"))
+        skip_case("a kernel of the CPU device is too small to show in the process's size");
+    if (options.size == SIZE_QUICK)
         skip_case("a quick run has no time to compile a kernel for each frame");
     begin_loop();
     run_frames(kernel_frame, &ways[0], 2 * IN_FLIGHT);

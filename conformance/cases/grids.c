@@ -41,7 +41,8 @@ static void most_past_the_limit_is_refused(void)
         seam_recording *recording = begin_recording();
         REFUSED(launch(counts, along(axis, past), from, to), SEAM_ERROR_LIMIT, "");
         OK(seam_record_end(recording));
-        OK(launch(counts, along(axis, past - 1), from, to));
+        // Metal also limits the threads on an axis, to 32 bits.
+        OK(launch(counts, along(axis, past < INT32_MAX ? past - 1 : INT32_MAX), from, to));
         accepted++;
     }
     if (!accepted)

@@ -17,7 +17,8 @@ unsigned char *permit(world *w, piece p, seam_access access)
         else if (span.buffer)
             OK(seam_host_access(span, access, &data));
     }
-    return data;
+    // A dma-buf's producer writes through a mapping of its own, as an import's may be read-only.
+    return p.region->imported && access == SEAM_ACCESS_WRITE ? p.region->host + p.offset : data;
 }
 
 static const unsigned char *read_on_device(world *w, piece p)
