@@ -41,6 +41,8 @@ void await_ticket(seam_device *on, seam_ticket ticket, uint64_t timeout_ns)
 void cover(world *w, size_t on, uint64_t work)
 {
     timeline *t = &w->timelines[on];
+    // Work may have been announced and then refused.
+    work = work < t->queued ? work : t->queued;
     if (work <= t->covered)
         return;
     if (!w->never_idle && !pick(w, 4)) {
