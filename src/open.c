@@ -20,6 +20,7 @@ static void destroy(seam_device *device)
     sm_pool_trim(&device->pool, 0);
     sm_staging_trim(&device->engine.staging);
     sm_device_unlock(device);
+    free(device->memory.small_copies);
     sm_engine_destroy(&device->engine);
     sm_builtins_destroy(&device->builtins, device->driver);
     device->driver->api->close(device->driver);

@@ -171,7 +171,6 @@ static void another_devices_buffer(void)
     seam_span ours = seam_all(alloc(device, 64, 0));
     seam_span theirs = seam_all(alloc(second_device(), 64, 0));
     seam_arg use = seam_reads(theirs);
-    REFUSED(seam_copy(ours, theirs), SEAM_ERROR_INVALID, "device");
     REFUSED(try_add(use, seam_writes(ours), 16, 1), SEAM_ERROR_INVALID, "device");
     REFUSED(seam_native_begin(device, &use, 1, &binding, &scope), SEAM_ERROR_INVALID, "device");
 }

@@ -73,7 +73,7 @@ SEAM_API const char *seam_version(void);
 
 // Opens one GPU with one in-order queue. `which` is a list in order of preference, such as
 // "cuda,opencl:1,vulkan:llvmpipe,cpu": an API, then optionally an index or a part of the device's
-// name. NULL means the variable MEMSEAM_DEVICE, else the best device found.
+// name, or a whole name alone. NULL means the variable MEMSEAM_DEVICE, else the best device found.
 SEAM_API seam_status seam_device_open(const char *which, seam_device **out);
 
 // Finishes the device's work and gives up the handle. Buffers and kernels keep the device alive,
@@ -134,10 +134,10 @@ enum {
     SEAM_STAT_WAIT_NS = 6, // time that the host spent waiting for work
     // Amounts now.
     SEAM_STAT_BUFFERS = 7,
-    SEAM_STAT_DEVICE_BYTES = 8, // taken from the driver for buffers, the pool included
+    SEAM_STAT_DEVICE_BYTES = 8, // taken from the driver for buffers and images, the pool included
     SEAM_STAT_PINNED_BYTES = 9, // host memory locked for buffers, the pool included
     SEAM_STAT_STAGING_BYTES = 10,
-    SEAM_STAT_POOLED_BYTES = 11 // released, and kept for reuse
+    SEAM_STAT_POOLED_BYTES = 11 // released, but kept for reuse or still used by work
 };
 
 // Returns 0 for a statistic that this version does not know.
@@ -195,7 +195,8 @@ SEAM_API seam_status seam_buffer_wrap(seam_device *device, void *data, size_t si
 #define SEAM_TO_END SIZE_MAX
 
 // A constant buffer of `size` bytes of a regular file, from `offset`; SEAM_TO_END takes the rest.
-// The file is mapped, never written, and must not change while the buffer lives.
+// The file is mapped, and never written. If it changes while the buffer lives, work sees the bytes
+// that it had, or fails with SEAM_ERROR_FILE. Do not change it while a kernel reads it in place.
 SEAM_API seam_status seam_buffer_load(seam_device *device, const char *path, uint64_t offset,
                                       size_t size, seam_flags flags, seam_buffer **out);
 
@@ -210,16 +211,17 @@ SEAM_API seam_status seam_buffer_import_dmabuf(seam_device *device, int fd, size
                                                seam_flags flags, seam_buffer **out);
 
 // For a wrapped buffer, waits for its work and brings results home, so that `free` may follow at
-// once. For an allocated or loaded one, never blocks. NULL is ignored. After SEAM_ERROR_BUSY or
-// SEAM_ERROR_NOT_COMMITTED the buffer lives on; after any other error it is gone all the same.
+// once. For a loaded one, waits for the work that still reads the file. For an allocated one, never
+// blocks. NULL is ignored. After SEAM_ERROR_BUSY or SEAM_ERROR_NOT_COMMITTED the buffer lives on;
+// after any other error it is gone all the same.
 SEAM_API seam_status seam_buffer_release(seam_buffer *buffer);
 
 // `status` says whether the results came home.
 typedef void (*seam_release_callback)(void *user, seam_status status);
 
 // Releases without waiting for work. `callback` runs exactly once, when the results are home and
-// the memory is the caller's again: inside this call if no work is pending, else on the thread of
-// the first wait, finish or close that covers the work. It may call memseam.
+// the memory is the caller's again: inside this call if its work has finished, else inside a later
+// wait, finish, drain, host access, buffer release or close on that device. It may call memseam.
 SEAM_API seam_status seam_buffer_release_async(seam_buffer *buffer, seam_release_callback callback,
                                                void *user);
 
@@ -404,7 +406,8 @@ SEAM_API void seam_kernel_release(seam_kernel *kernel);
 SEAM_API seam_status seam_dispatch(seam_kernel *kernel, seam_grid grid, const seam_arg *args,
                                    size_t count);
 
-// Queues a copy between two spans of one size on one device, which must not overlap in part.
+// Queues a copy between two spans of one size, which must not overlap in part. Between two devices
+// it is ordered on both, and the call waits for the source's earlier work.
 SEAM_API seam_status seam_copy(seam_span to, seam_span from);
 
 // Queues a fill. The span's size is a multiple of `pattern_size`, and the pattern is copied.
@@ -418,21 +421,39 @@ typedef uint64_t seam_ticket;
 // Starts what is queued. `out` may be NULL.
 SEAM_API seam_status seam_submit(seam_device *device, seam_ticket *out);
 
-// Waits for a ticket's work and brings its results home. A timeout of 0 polls. SEAM_OK means that
-// the bytes have landed; SEAM_ERROR_TIMEOUT covers nothing.
+// Waits for a ticket's work and brings its results home. SEAM_OK means that the bytes have landed.
+// After SEAM_ERROR_TIMEOUT the buffers are still in use, so wait again. A timeout of 0 polls: it
+// returns at once, and each poll brings a large result a little further home.
 SEAM_API seam_status seam_wait(seam_device *device, seam_ticket ticket, uint64_t timeout_ns);
 
 // Submits, then waits.
 SEAM_API seam_status seam_finish(seam_device *device);
 
-typedef int32_t seam_access;
+// Submits, and waits until the queued work has run. It is not a wait under the one rule: it hands
+// no buffer to the host, and brings home only those that were released with a callback.
+SEAM_API seam_status seam_drain(seam_device *device);
+
+typedef int32_t seam_side;
 enum {
-    SEAM_ACCESS_READ = 1, // waits for the buffer's writers; permits only reading
-    SEAM_ACCESS_WRITE = 2 // waits for all its work; permits reading and writing
+    SEAM_TO_HOST = 1,
+    SEAM_TO_DEVICE = 2
 };
 
-// Waits for one buffer alone and brings the span up to date. The permission covers that span and
-// ends when conflicting work is queued. `data`, which may be NULL, receives the span's address.
+// Starts now what would be moved later: the bytes of the span that are newer on the other side. It
+// is queued work that reads the span, and work that is queued after it wins.
+SEAM_API seam_status seam_prefetch(seam_span span, seam_side side);
+
+typedef int32_t seam_access;
+enum {
+    SEAM_ACCESS_READ = 1,  // waits for the buffer's writers; permits only reading
+    SEAM_ACCESS_WRITE = 2, // waits for all its work; permits reading and writing
+    // Waits as WRITE does. The host then replaces the whole span, so nothing is downloaded.
+    SEAM_ACCESS_OVERWRITE = 3
+};
+
+// Waits for one buffer alone and brings the span up to date. The permission covers that span alone,
+// and ends when conflicting work is queued. The buffer's other results come with the next wait or
+// its release. `data`, which may be NULL, receives the span's address.
 SEAM_API seam_status seam_host_access(seam_span span, seam_access access, void **data);
 
 // ---- Native work -------------------------------------------------------------------------------

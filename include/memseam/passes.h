@@ -40,9 +40,10 @@ SEAM_API seam_arg seam_variable(const void *data, size_t size);
 // ---- Work --------------------------------------------------------------------------------------
 
 // Queues a kernel whose grid the device reads from `threads` when its turn comes: one, two or three
-// uint32_t, for x, y and z. Each is clamped to `most` and to the device's limit, and then rounded
-// up to whole groups. If one is 0, nothing runs. CUDA and OpenCL take a grid only from the host, so
-// there this call waits for the work before it, and adds 1 to SEAM_STAT_GRID_WAITS.
+// uint32_t, for x, y and z. Each is clamped to `most`, which must be within the device's limit, and
+// then rounded up to whole groups. If one is 0, nothing runs and no byte changes. CUDA and OpenCL
+// take a grid only from the host, so there this call waits for the work before it, and adds 1 to
+// SEAM_STAT_GRID_WAITS.
 SEAM_API seam_status seam_dispatch_indirect(seam_kernel *kernel, seam_span threads, seam_grid most,
                                             const seam_arg *args, size_t count);
 

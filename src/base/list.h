@@ -40,6 +40,13 @@ static inline void sm_list_append(sm_link *list, sm_link *link)
     list->previous = link;
 }
 
+// Moves `link` from wherever it is to the start of `list`.
+static inline void sm_list_prepend(sm_link *list, sm_link *link)
+{
+    sm_list_remove(link);
+    sm_list_append(list->next, link);
+}
+
 // Moves every link of `from` to the end of `to`.
 static inline void sm_list_move_all(sm_link *to, sm_link *from)
 {

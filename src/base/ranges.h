@@ -56,6 +56,22 @@ bool sm_ranges_next(const sm_ranges *set, sm_range *window, sm_range *out);
 // The same for up to `capacity` parts at once. Returns how many it took.
 size_t sm_ranges_take(const sm_ranges *set, sm_range *window, sm_range *out, size_t capacity);
 
+// Whether the set holds any byte of `window`.
+static inline bool sm_ranges_touch(const sm_ranges *set, sm_range window)
+{
+    sm_range part;
+    return set->count > 0 && sm_ranges_next(set, &window, &part);
+}
+
+// Adds the bytes of `range` that are not in `spared`. After a failure it may have added some.
+static inline bool sm_ranges_add_except(sm_ranges *set, sm_range range, const sm_ranges *spared)
+{
+    for (sm_range rest = range, part; sm_ranges_next(spared, &rest, &part); range.begin = part.end)
+        if (!sm_ranges_add(set, (sm_range){range.begin, part.begin}))
+            return false;
+    return sm_ranges_add(set, range);
+}
+
 static inline size_t sm_range_size(sm_range range)
 {
     return range.end - range.begin;

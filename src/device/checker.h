@@ -26,12 +26,14 @@ typedef struct sm_checker {
     void (*host_begins)(seam_buffer *buffer);
     // Tells of the host's writes to `range` that it was not free to make.
     void (*host_check)(seam_buffer *buffer, sm_range range);
-    // Work is about to be queued on an idle buffer, whose tracker has just been asked.
+    // The host may write `range`, though no wait has covered the buffer.
+    void (*host_granted)(seam_buffer *buffer, sm_range range);
+    // Work is about to be queued, and the buffer's tracker has just been asked.
     void (*host_yields)(seam_buffer *buffer);
     // `range` is about to be newer on the device.
     void (*host_outdated)(seam_buffer *buffer, sm_range range);
-    // The library has stored to the part of `range` that was newer on the device.
-    void (*host_stored)(seam_buffer *buffer, sm_range range);
+    // The library has stored to the bytes of `set` inside `window`.
+    void (*host_stored)(seam_buffer *buffer, const sm_ranges *set, sm_range window);
     void (*host_ends)(seam_buffer *buffer);
 
     // Whether it is too soon to reuse a block that has a `former` buffer.

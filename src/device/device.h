@@ -14,6 +14,8 @@ typedef struct sm_device_memory {
     sm_link written, used;
     sm_link files, files_in_use; // the second are those that unfinished work reads in place
     sm_link orphans;             // buffers that were released, and may go once nobody claims them
+    struct sm_small_copies *small_copies;
+    size_t small_copy_run; // how many have come since the last submission
 } sm_device_memory;
 
 // What work/ keeps for a device.

@@ -7,14 +7,12 @@
 #include "device/device.h"
 #include "memory/placement.h"
 
-// coherence.c: what is known of the bytes on each side.
+// coherence.c: what is known of the bytes on each side. Downloads only take bytes out of it.
 typedef struct sm_coherence {
     sm_ranges host_newer, device_newer; // they never intersect, and only a mirror uses them
     uint64_t last_write, last_use;      // batches of the work lane
     uint64_t last_transfer;             // likewise, of any command that no wait need cover
-    uint64_t last_store;                // of an abandoned download that stores to the host's bytes
     sm_link in_written, in_used;        // the device's lists
-    struct sm_download *download;       // under way
     struct sm_range_log *_Atomic log;   // ranges on their way to `host_newer`
     sm_region *region;                  // where writes are tracked
     const char *untracked;              // why they are not, if SEAM_TRACK asked
@@ -22,6 +20,15 @@ typedef struct sm_coherence {
     bool needs_zero; // the device's memory still holds someone else's bytes
     bool needs_scan; // the host may have written since the tracker was last asked
 } sm_coherence;
+
+// downloads.c: the downloads that are under way.
+typedef struct sm_downloads {
+    sm_link list;
+    sm_ranges bytes; // in all of them: a part of `device_newer`
+    // Batches of the work lane after which no stopped one reads the device's bytes, and none stores
+    // to the host's.
+    uint64_t last_copy, last_store;
+} sm_downloads;
 
 // mapping.c: the host's accesses to memory that needs a map, for reading and for writing.
 typedef struct sm_mapping {
@@ -36,6 +43,7 @@ typedef struct sm_mapping {
 
 // holds.c: who else has a say.
 typedef struct sm_holds {
+    bool is_batched;      // it is the source or the destination of a copy that has been put off
     sm_link scopes;       // a hold for each open scope that uses the buffer
     const void *claimant; // the call that alone may change its coherence and its mapping, or NULL
 } sm_holds;
@@ -95,6 +103,7 @@ struct seam_buffer {
     _Atomic bool kept;      // until exit, on purpose
 
     sm_coherence coherence;
+    sm_downloads downloads;
     sm_mapping mapping;
     sm_holds holds;
     sm_registration registration;
@@ -102,7 +111,7 @@ struct seam_buffer {
 
     // Those of check mode and of the report.
     uint64_t id;
-    unsigned char *shadow;
+    struct sm_shadow *shadow;
     struct sm_buffer_costs *costs;
 };
 

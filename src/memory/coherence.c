@@ -7,51 +7,22 @@
 //   A wait covers the last use:   the rest joins host_newer. The flags only make this smaller.
 #include "memory/coherence.h"
 
-#include "memory/file.h"
+#include "memory/downloads.h"
 #include "memory/holds.h"
 #include "memory/mapping.h"
+#include "memory/mirror.h"
 #include "memory/range_log.h"
-#include "os/clock.h"
-#include "transfer/download.h"
+#include "transfer/gather.h"
 #include "transfer/upload.h"
 
-// Check mode watches the host's side of the buffers that have a shadow.
-#define CHECK(buffer, slot, ...) \
-    ((buffer)->shadow ? (buffer)->device->checker->slot(__VA_ARGS__) : (void)0)
-
-static const sm_range nothing = {0, 0};
-
-static bool is_managed(const seam_buffer *buffer)
-{
-    return buffer->block->memory->kind == SM_MEMORY_MANAGED;
-}
-
-// The driver reconciles managed memory whole, so no part of it may be left behind.
-static sm_range transfer_window(const seam_buffer *buffer, sm_range range)
-{
-    return is_managed(buffer) ? sm_buffer_whole(buffer) : range;
-}
-
-static sm_mirror mirror_of(const seam_buffer *buffer, uint64_t ready)
-{
-    return (sm_mirror){.buffer = buffer,
-                       .device = buffer->block->memory,
-                       .host = buffer->host,
-                       .pinned = sm_buffer_pinned(buffer),
-                       .file = buffer->from.file ? buffer->from.file->fd : -1,
-                       .file_offset = buffer->from.offset,
-                       .ready = ready};
-}
+// Host access brings whole units of this size, so that a scan in small steps makes few round trips.
+#define ACCESS_UNIT (16 * SM_KIB)
+// A smaller mirror is sent in so few ranges that it does not need the gather kernel.
+#define WORTH_GATHERING (256 * SM_KIB)
 
 static bool lanes_share_memory(const seam_buffer *buffer)
 {
     return buffer->device->driver->facts.lanes_share_memory;
-}
-
-static bool touches(const sm_ranges *set, sm_range window)
-{
-    sm_range part;
-    return set->count > 0 && sm_ranges_next(set, &window, &part);
 }
 
 static seam_status reserve(sm_coherence *state, size_t changes)
@@ -80,112 +51,26 @@ static void hand_to_host(seam_buffer *buffer)
         sm_ranges_reset(&state->host_newer, sm_buffer_whole(buffer));
 }
 
-static uint64_t start_time(const seam_buffer *buffer)
-{
-    return buffer->device->observers ? sm_now_ns() : 0;
-}
-
-static void count_transfer(const sm_transfer_event *event)
-{
-    seam_device *device = event->buffer->device;
-    device->totals[event->is_upload ? SEAM_STAT_BYTES_UPLOADED : SEAM_STAT_BYTES_DOWNLOADED] +=
-        event->moved.bytes;
-    device->totals[SEAM_STAT_BYTES_STAGED] += event->moved.staged;
-    SM_OBSERVE(device, transfer_done, event);
-}
-
-// ---- Downloads ---------------------------------------------------------------------------------
-
-// Our own stores must not look like the host's.
-static void bracket_stores(seam_buffer *buffer, sm_range window,
-                           void (*bracket)(sm_region *, sm_range))
-{
-    sm_coherence *state = &buffer->coherence;
-    if (!state->region || sm_range_size(window) == 0)
-        return;
-    sm_device_unlock(buffer->device);
-    for (sm_range part; sm_ranges_next(&state->device_newer, &window, &part);)
-        bracket(state->region, part);
-    sm_device_lock(buffer->device);
-}
-
-static void end_download(seam_buffer *buffer)
-{
-    sm_coherence *state = &buffer->coherence;
-    if (!state->download)
-        return;
-    sm_range rest = sm_download_window(state->download);
-    if (sm_download_end(state->download)) {
-        sm_coherence_record_command(buffer);
-        if (sm_buffer_pinned(buffer) || is_managed(buffer))
-            state->last_store = state->last_transfer;
-    }
-    state->download = NULL;
-    bracket_stores(buffer, rest, sm_tracker_end_store);
-}
-
-static seam_status start_download(seam_buffer *buffer, sm_range window, bool behind_work)
-{
-    sm_coherence *state = &buffer->coherence;
-    CHECK(buffer, host_check, buffer, window);
-    bracket_stores(buffer, window, sm_tracker_begin_store);
-    sm_mirror mirror = mirror_of(buffer, lanes_share_memory(buffer) ? 0 : state->last_transfer);
-    seam_status status = sm_download_start(&buffer->device->engine, &mirror, &state->device_newer,
-                                           window, behind_work, &state->download);
-    if (!state->download)
-        bracket_stores(buffer, window, sm_tracker_end_store);
-    else if (status != SEAM_OK)
-        end_download(buffer);
-    return status;
-}
-
-// Takes the download that is under way as far as the deadline allows.
-static seam_status advance_download(seam_buffer *buffer, uint64_t deadline)
-{
-    sm_coherence *state = &buffer->coherence;
-    sm_transfer_event event = {buffer, .set = &state->device_newer, .begin_ns = start_time(buffer)};
-    if (sm_download_window(state->download).begin > 0)
-        SM_TRY(reserve(state, 1));
-    seam_status status =
-        sm_download_advance(state->download, deadline, &event.window, &event.moved);
-    if (event.moved.bytes > 0) {
-        bracket_stores(buffer, event.window, sm_tracker_end_store);
-        CHECK(buffer, host_stored, buffer, event.window);
-        count_transfer(&event);
-        if (event.moved.bytes == state->device_newer.bytes)
-            sm_ranges_reset(&state->device_newer, nothing);
-        else
-            sm_ranges_remove(&state->device_newer, event.window);
-    }
-    if (status != SEAM_ERROR_TIMEOUT)
-        end_download(buffer);
-    return status;
-}
-
-static seam_status download(seam_buffer *buffer, sm_range range, uint64_t deadline)
-{
-    sm_coherence *state = &buffer->coherence;
-    range = transfer_window(buffer, range);
-    while (touches(&state->device_newer, range)) {
-        if (!state->download)
-            SM_TRY(start_download(buffer, range, false));
-        SM_TRY(advance_download(buffer, deadline));
-    }
-    return SEAM_OK;
-}
-
 // ---- Work is queued ----------------------------------------------------------------------------
 
 static bool must_upload(const sm_use *use)
 {
     const seam_buffer *buffer = use->buffer;
-    return buffer->coherence.host_newer.count > 0 && (use->reads || is_managed(buffer)) &&
-           touches(&buffer->coherence.host_newer, transfer_window(buffer, use->range));
+    return buffer->coherence.host_newer.count > 0 && sm_range_size(use->range) > 0 &&
+           (use->reads || sm_mirror_is_managed(buffer)) &&
+           sm_ranges_touch(&buffer->coherence.host_newer, sm_mirror_window(buffer, use->range));
 }
 
-static bool disturbs_download(const sm_use *use)
+// The part of the buffer in which the work must stop any download. Where a memory object serves one
+// lane at a time, that is all of it, unless the downloads are on the work lane.
+static sm_range disturbed(const sm_use *use)
 {
-    return use->buffer->coherence.download && (use->writes || !lanes_share_memory(use->buffer));
+    const seam_buffer *buffer = use->buffer;
+    if (!lanes_share_memory(buffer) && sm_downloads_under_way(buffer))
+        SM_LIST_EACH (link, &buffer->downloads.list)
+            if (sm_download_lane(SM_CONTAINER(link, sm_download, in_buffer)) != SM_LANE_WORK)
+                return sm_buffer_whole(buffer);
+    return use->writes ? sm_mirror_window(buffer, use->range) : (sm_range){0, 0};
 }
 
 seam_status sm_coherence_inquire(const sm_use *uses, size_t count, bool *needs_preparing)
@@ -199,7 +84,8 @@ seam_status sm_coherence_inquire(const sm_use *uses, size_t count, bool *needs_p
         SM_TRY(reserve(state, count));
         for (const sm_use *use = uses; use < uses + count; use++) {
             uploads |= must_upload(use);
-            disturbs |= disturbs_download(use);
+            disturbs |= sm_downloads_under_way(buffer) &&
+                        sm_ranges_touch(&buffer->downloads.bytes, disturbed(use));
         }
     }
     *needs_preparing = uploads || disturbs || state->needs_zero || state->needs_scan ||
@@ -228,12 +114,13 @@ static seam_status zero_fill(seam_buffer *buffer, const sm_use *uses, size_t cou
 static seam_status upload(seam_buffer *buffer, sm_range window)
 {
     sm_coherence *state = &buffer->coherence;
-    uint64_t ready = lanes_share_memory(buffer)
-                         ? buffer->block->busy
-                         : SM_MAX(buffer->block->busy, sm_coherence_last_batch(buffer));
-    sm_mirror mirror = mirror_of(buffer, ready);
+    uint64_t ready = buffer->block->busy;
+    if (!lanes_share_memory(buffer))
+        ready = sm_downloads_under_way(buffer) ? sm_device_latest(buffer->device) + 1
+                                               : SM_MAX(ready, sm_coherence_last_batch(buffer));
+    sm_mirror mirror = sm_mirror_of(buffer, ready);
     sm_transfer_event event = {buffer, true, &state->host_newer, window,
-                               .begin_ns = start_time(buffer)};
+                               .begin_ns = sm_mirror_clock(buffer)};
     seam_status status =
         sm_upload(&buffer->device->engine, &mirror, &state->host_newer, window, &event.moved);
     if (event.moved.bytes == 0)
@@ -241,7 +128,7 @@ static seam_status upload(seam_buffer *buffer, sm_range window)
     state->last_transfer = sm_device_latest(buffer->device);
     SM_TRY(status == SEAM_ERROR_FILE ? sm_file_refuse(buffer->from.file) : status);
     SM_TRY(sm_file_check(buffer->from.file));
-    count_transfer(&event);
+    sm_mirror_count(&event);
     return SEAM_OK;
 }
 
@@ -251,7 +138,7 @@ static seam_status upload_uses(seam_buffer *buffer, const sm_use *uses, size_t c
     sm_ranges wanted = {0};
     seam_status status = SEAM_OK;
     for (const sm_use *use = uses; use < uses + count && status == SEAM_OK; use++)
-        if (must_upload(use) && !sm_ranges_add(&wanted, transfer_window(buffer, use->range)))
+        if (must_upload(use) && !sm_ranges_add(&wanted, sm_mirror_window(buffer, use->range)))
             status = sm_fail_memory("a buffer's ranges");
     for (sm_range rest = sm_buffer_whole(buffer), part;
          status == SEAM_OK && sm_ranges_next(&wanted, &rest, &part);)
@@ -273,17 +160,15 @@ seam_status sm_coherence_prepare(const sm_use *uses, size_t count)
 {
     seam_buffer *buffer = uses->buffer;
     sm_coherence *state = &buffer->coherence;
-    for (const sm_use *use = uses; use < uses + count; use++)
-        if (disturbs_download(use))
-            end_download(buffer);
-    if (state->needs_scan) {
+    for (const sm_use *use = uses; use < uses + count && sm_downloads_under_way(buffer); use++)
+        sm_downloads_stop(buffer, disturbed(use));
+    if (state->needs_scan)
         scan(buffer);
+    if (sm_buffer_is_mirror(buffer))
         SM_TRY(reserve(state, count));
-    }
-    if (sm_buffer_is_idle(buffer)) {
+    if (sm_buffer_is_idle(buffer) || state->host_newer.count > 0)
         sm_mapping_sync(buffer);
-        CHECK(buffer, host_yields, buffer);
-    }
+    SM_CHECK_HOST(buffer, host_yields, buffer);
     if (state->needs_zero)
         SM_TRY(zero_fill(buffer, uses, count));
     return state->host_newer.count > 0 ? upload_uses(buffer, uses, count) : SEAM_OK;
@@ -298,9 +183,10 @@ void sm_coherence_commit(const sm_use *uses, size_t count)
     if (buffer->placement.mechanism != SM_BY_MIRROR)
         return;
     for (const sm_use *use = uses; use < uses + count; use++) {
-        sm_ranges_remove(&state->host_newer, transfer_window(buffer, use->range));
+        if (sm_range_size(use->range) > 0)
+            sm_ranges_remove(&state->host_newer, sm_mirror_window(buffer, use->range));
         if (use->writes) {
-            CHECK(buffer, host_outdated, buffer, use->range);
+            SM_CHECK_HOST(buffer, host_outdated, buffer, use->range);
             sm_ranges_add(&state->device_newer, use->range);
         }
     }
@@ -349,24 +235,17 @@ static bool comes_home(const seam_buffer *buffer)
 
 size_t sm_coherence_bytes_due(const seam_buffer *buffer)
 {
-    const sm_coherence *state = &buffer->coherence;
-    return !state->download && comes_home(buffer) ? state->device_newer.bytes : 0;
-}
-
-void sm_coherence_start_download(seam_buffer *buffer, bool behind_work)
-{
-    const sm_memory *memory = buffer->block->memory;
-    // A failure here shows again when the bytes are needed.
-    if (!memory->readable && !(behind_work && (is_managed(buffer) || buffer->shadow)))
-        start_download(buffer, sm_buffer_whole(buffer), behind_work);
+    size_t newer = buffer->coherence.device_newer.bytes, coming = buffer->downloads.bytes.bytes;
+    return newer > coming && comes_home(buffer) ? newer - coming : 0;
 }
 
 seam_status sm_coherence_bring_all(seam_buffer *buffer, uint64_t deadline)
 {
     if (!buffer->host || !buffer->block)
         return SEAM_OK;
-    SM_TRY(sm_buffer_is_mirror(buffer) ? download(buffer, sm_buffer_whole(buffer), deadline)
-                                       : sm_mapping_open(buffer, SEAM_ACCESS_READ, deadline, NULL));
+    SM_TRY(sm_buffer_is_mirror(buffer)
+               ? sm_downloads_bring(buffer, sm_buffer_whole(buffer), deadline)
+               : sm_mapping_open(buffer, SEAM_ACCESS_READ, deadline, NULL));
     sm_mapping_sync(buffer);
     return SEAM_OK;
 }
@@ -379,6 +258,8 @@ seam_status sm_coherence_finish_write(seam_buffer *buffer, uint64_t deadline)
     uint64_t finished = state->last_write;
     if (comes_home(buffer))
         SM_TRY(sm_coherence_bring_all(buffer, deadline));
+    else
+        SM_TRY(sm_downloads_complete(buffer, sm_buffer_whole(buffer), deadline));
     if (state->last_write == finished)
         sm_list_remove(&state->in_written);
     return SEAM_OK;
@@ -394,8 +275,9 @@ seam_status sm_coherence_finish_use(seam_buffer *buffer, uint64_t deadline)
         SM_TRY(sm_mapping_open(buffer, SEAM_ACCESS_WRITE, deadline, NULL));
     if (written)
         SM_TRY(sm_coherence_finish_write(buffer, deadline));
-    SM_TRY(sm_timeline_wait(&buffer->device->timeline, SM_LANE_WORK, state->last_store, deadline));
-    CHECK(buffer, host_check, buffer, sm_buffer_whole(buffer));
+    SM_TRY(sm_downloads_complete(buffer, sm_buffer_whole(buffer), deadline));
+    SM_TRY(sm_downloads_settle(buffer, deadline));
+    SM_CHECK_HOST(buffer, host_check, buffer, sm_buffer_whole(buffer));
     if (state->last_use != finished)
         return SEAM_OK;
     if (!held)
@@ -404,36 +286,75 @@ seam_status sm_coherence_finish_use(seam_buffer *buffer, uint64_t deadline)
     return SEAM_OK;
 }
 
+// ---- The host asks -----------------------------------------------------------------------------
+
+static seam_status bring_span(seam_buffer *buffer, sm_range range, seam_access access)
+{
+    sm_coherence *state = &buffer->coherence;
+    if (buffer->flags & SEAM_MANUAL)
+        SM_CHECK_HOST(buffer, host_check, buffer, range);
+    if (access == SEAM_ACCESS_OVERWRITE &&
+        sm_range_size(sm_mirror_window(buffer, range)) == sm_range_size(range)) {
+        sm_downloads_stop(buffer, range);
+        SM_TRY(sm_downloads_settle(buffer, SEAM_FOREVER));
+        SM_TRY(reserve(state, 1));
+        sm_ranges_remove(&state->device_newer, range);
+        return SEAM_OK;
+    }
+    if (!(buffer->flags & SEAM_MANUAL) && sm_ranges_touch(&state->device_newer, range))
+        range = sm_range_common((sm_range){sm_round_down(range.begin, ACCESS_UNIT),
+                                           sm_round_up(range.end, ACCESS_UNIT)},
+                                sm_buffer_whole(buffer));
+    return sm_downloads_bring(buffer, range, SEAM_FOREVER);
+}
+
+// The rest of the buffer stays in the device's lists, for the next wait to cover.
+static seam_status access_mirror(seam_buffer *buffer, sm_range range, seam_access access)
+{
+    sm_coherence *state = &buffer->coherence;
+    bool manual = buffer->flags & SEAM_MANUAL;
+    SM_TRY(bring_span(buffer, range, access));
+    sm_mapping_sync(buffer);
+    bool has_rest = manual ? sm_downloads_under_way(buffer) : state->device_newer.count > 0;
+    if (!has_rest && !sm_buffer_is_held(buffer))
+        sm_list_remove(&state->in_written);
+    if (access == SEAM_ACCESS_READ)
+        return SEAM_OK;
+    if (!has_rest && (manual || sm_range_size(range) == buffer->size) &&
+        !sm_list_empty(&state->in_used))
+        SM_TRY(sm_coherence_finish_use(buffer, SEAM_FOREVER));
+    SM_TRY(sm_downloads_settle(buffer, SEAM_FOREVER));
+    if (!sm_ranges_add(&state->host_newer, range))
+        return sm_fail_memory("a buffer's ranges");
+    SM_CHECK_HOST(buffer, host_granted, buffer, range);
+    sm_range_log_offer(buffer);
+    return SEAM_OK;
+}
+
 seam_status sm_coherence_access(seam_buffer *buffer, sm_range range, seam_access access,
                                 unsigned char **data)
 {
     sm_coherence *state = &buffer->coherence;
-    bool writes = access == SEAM_ACCESS_WRITE;
-    if (writes && !sm_list_empty(&state->in_used))
+    if (sm_buffer_is_mirror(buffer)) {
+        *data = buffer->host + range.begin;
+        return access_mirror(buffer, range, access);
+    }
+    access = access == SEAM_ACCESS_READ ? access : SEAM_ACCESS_WRITE;
+    if (access == SEAM_ACCESS_WRITE && !sm_list_empty(&state->in_used))
         SM_TRY(sm_coherence_finish_use(buffer, SEAM_FOREVER));
     else if (!sm_list_empty(&state->in_written))
         SM_TRY(sm_coherence_finish_write(buffer, SEAM_FOREVER));
-
-    if (buffer->flags & SEAM_MANUAL) {
-        CHECK(buffer, host_check, buffer, range);
-        if (sm_buffer_is_mirror(buffer))
-            SM_TRY(download(buffer, range, SEAM_FOREVER));
+    if (buffer->flags & SEAM_MANUAL)
         sm_mapping_sync(buffer);
-    }
     SM_TRY(sm_mapping_open(buffer, access, SEAM_FOREVER, data));
     *data += range.begin;
-    if (!writes || !sm_buffer_is_mirror(buffer))
-        return SEAM_OK;
-    if (!sm_ranges_add(&state->host_newer, range))
-        return sm_fail_memory("a buffer's ranges");
-    sm_range_log_offer(buffer);
     return SEAM_OK;
 }
 
 void sm_coherence_discard(seam_buffer *buffer)
 {
-    end_download(buffer);
-    sm_ranges_reset(&buffer->coherence.device_newer, nothing);
+    sm_downloads_stop(buffer, sm_buffer_whole(buffer));
+    sm_ranges_reset(&buffer->coherence.device_newer, (sm_range){0, 0});
 }
 
 // ---- Life --------------------------------------------------------------------------------------
@@ -442,6 +363,7 @@ void sm_coherence_init(seam_buffer *buffer)
 {
     sm_list_init(&buffer->coherence.in_written);
     sm_list_init(&buffer->coherence.in_used);
+    sm_list_init(&buffer->downloads.list);
 }
 
 void sm_coherence_needs_zero(seam_buffer *buffer)
@@ -449,7 +371,7 @@ void sm_coherence_needs_zero(seam_buffer *buffer)
     buffer->coherence.needs_zero = true;
 }
 
-seam_status sm_coherence_begin(seam_buffer *buffer)
+void sm_coherence_begin(seam_buffer *buffer)
 {
     seam_device *device = buffer->device;
     sm_coherence *state = &buffer->coherence;
@@ -465,18 +387,37 @@ seam_status sm_coherence_begin(seam_buffer *buffer)
         sm_ranges_reset(&state->host_newer, sm_buffer_whole(buffer));
     if (device->checker)
         device->checker->host_begins(buffer);
-    // An allocated buffer catches up with the waits that it has missed.
-    if (sm_list_empty(&state->in_written))
-        SM_TRY(sm_coherence_finish_write(buffer, SEAM_FOREVER));
+    // Its sparse uploads must not find the kernel unbuilt in the middle of a frame.
+    if ((state->region || (buffer->flags & SEAM_MANUAL)) && buffer->size >= WORTH_GATHERING)
+        sm_gather_prepare(&device->engine);
+    if (!follows_waits(buffer))
+        return;
+    // An allocated buffer may have missed some waits. It goes back into their lists, as the oldest.
+    if (state->device_newer.count > 0 && sm_list_empty(&state->in_written)) {
+        state->last_write = 0;
+        sm_list_prepend(&device->memory.written, &state->in_written);
+    }
+    if (state->device_newer.count > 0 && sm_list_empty(&state->in_used)) {
+        state->last_use = 0;
+        sm_list_prepend(&device->memory.used, &state->in_used);
+    }
     if (sm_buffer_is_idle(buffer))
         hand_to_host(buffer);
-    return SEAM_OK;
 }
 
-void sm_coherence_drop_host(seam_buffer *buffer)
+seam_status sm_coherence_catch_up(seam_buffer *buffer)
+{
+    const sm_coherence *state = &buffer->coherence;
+    if (!sm_list_empty(&state->in_used) && state->last_use == 0)
+        return sm_coherence_finish_use(buffer, SEAM_FOREVER);
+    return sm_coherence_is_behind(buffer) ? sm_coherence_finish_write(buffer, SEAM_FOREVER)
+                                          : SEAM_OK;
+}
+
+void sm_coherence_end(seam_buffer *buffer)
 {
     sm_coherence *state = &buffer->coherence;
-    end_download(buffer);
+    sm_downloads_stop(buffer, sm_buffer_whole(buffer));
     sm_region *region = state->region;
     state->region = NULL;
     if (region) {
@@ -484,20 +425,16 @@ void sm_coherence_drop_host(seam_buffer *buffer)
         sm_tracker_unwatch(region);
         sm_device_lock(buffer->device);
     }
-    CHECK(buffer, host_ends, buffer);
-}
-
-void sm_coherence_end(seam_buffer *buffer)
-{
-    sm_coherence *state = &buffer->coherence;
-    sm_coherence_drop_host(buffer);
+    SM_CHECK_HOST(buffer, host_ends, buffer);
     sm_list_remove(&state->in_written);
     sm_list_remove(&state->in_used);
     sm_ranges_free(&state->host_newer);
     sm_ranges_free(&state->device_newer);
+    sm_ranges_free(&buffer->downloads.bytes);
 }
 
 uint64_t sm_coherence_last_batch(const seam_buffer *buffer)
 {
-    return SM_MAX(buffer->coherence.last_use, buffer->coherence.last_transfer);
+    uint64_t last = SM_MAX(buffer->coherence.last_use, buffer->coherence.last_transfer);
+    return SM_MAX(last, buffer->downloads.last_copy);
 }

@@ -11,11 +11,20 @@ void sm_coherence_init(seam_buffer *buffer);
 // The buffer has been given device memory that holds someone else's bytes.
 void sm_coherence_needs_zero(seam_buffer *buffer);
 
-// The host's side of a mirror has just come to exist, holding zeros or the caller's bytes.
-seam_status sm_coherence_begin(seam_buffer *buffer);
+// The host's side of a mirror has just come to exist, holding zeros or the caller's bytes. It
+// needs a claim, and may unlock.
+void sm_coherence_begin(seam_buffer *buffer);
 
-// Undoes `begin`, even if that has failed. It needs a claim.
-void sm_coherence_drop_host(seam_buffer *buffer);
+// Whether waits have covered work whose results had no host side to come to.
+static inline bool sm_coherence_is_behind(const seam_buffer *buffer)
+{
+    const sm_coherence *state = &buffer->coherence;
+    return (!sm_list_empty(&state->in_written) && state->last_write == 0) ||
+           (!sm_list_empty(&state->in_used) && state->last_use == 0);
+}
+
+// Does what those waits would have done.
+seam_status sm_coherence_catch_up(seam_buffer *buffer);
 
 // The buffer's memory is about to be given back. It needs a claim.
 void sm_coherence_end(seam_buffer *buffer);
@@ -51,10 +60,6 @@ void sm_coherence_record_use(seam_buffer *buffer, bool writes);
 
 // The bytes that a wait for the buffer's last write has yet to start downloading.
 size_t sm_coherence_bytes_due(const seam_buffer *buffer);
-
-// Starts that download, so that it runs beside others. If `behind_work`, it is queued right behind
-// the work that writes it, and one wait covers both. It needs a claim.
-void sm_coherence_start_download(seam_buffer *buffer, bool behind_work);
 
 // A wait has covered the buffer's last write, so its results come home.
 seam_status sm_coherence_finish_write(seam_buffer *buffer, uint64_t deadline);

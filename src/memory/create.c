@@ -187,27 +187,27 @@ seam_status sm_buffer_need_host(seam_buffer *buffer)
         zero(buffer->device, block->host, buffer->size);
     buffer->host_block = block;
     buffer->host = block->host;
-    seam_status status = sm_coherence_begin(buffer);
-    if (status == SEAM_OK) {
-        sm_registry_add(buffer);
-        return SEAM_OK;
-    }
-    sm_coherence_drop_host(buffer);
-    sm_pool_give(pool, block, sm_coherence_last_batch(buffer));
-    buffer->host_block = NULL;
-    buffer->host = NULL;
-    return status;
+    sm_coherence_begin(buffer);
+    sm_registry_add(buffer);
+    return SEAM_OK;
 }
 
 // A buffer is registered only once its host side is complete.
-static seam_status ensure_host(seam_buffer *buffer)
+static seam_status ensure_host(seam_buffer *buffer, bool catches_up)
 {
-    if (buffer->registration.is_listed)
+    if (buffer->registration.is_listed && !(catches_up && sm_coherence_is_behind(buffer)))
         return SEAM_OK;
     sm_buffer_wait_and_claim(buffer);
     seam_status status = sm_buffer_need_host(buffer);
+    if (status == SEAM_OK && catches_up)
+        status = sm_coherence_catch_up(buffer);
     sm_buffer_unclaim(buffer);
     return status;
+}
+
+seam_status sm_buffer_ensure_host(seam_buffer *buffer)
+{
+    return ensure_host(buffer, false);
 }
 
 void *seam_buffer_data(seam_buffer *buffer)
@@ -223,7 +223,7 @@ void *seam_buffer_data(seam_buffer *buffer)
         sm_error_set("%s was allocated with SEAM_MANUAL, so it has no fixed address. Use "
                      "seam_host_access.",
                      sm_buffer_name(buffer).text);
-    else if (ensure_host(buffer) == SEAM_OK && !(data = buffer->host))
+    else if (ensure_host(buffer, true) == SEAM_OK && !(data = buffer->host))
         sm_error_set("%s has no fixed host address.", sm_buffer_name(buffer).text);
     sm_device_unlock(buffer->device);
     return data;
@@ -270,7 +270,8 @@ static seam_status place(seam_buffer *buffer, bool is_private_file)
     }
     if (buffer->flags & SEAM_PIN)
         SM_TRY(pin(buffer, is_private_file));
-    return sm_coherence_begin(buffer);
+    sm_coherence_begin(buffer);
+    return SEAM_OK;
 }
 
 // Ends the making of a buffer, and the hold of the device's lock.
@@ -371,7 +372,7 @@ static seam_status adopt_memory(seam_buffer *buffer, sm_memory_adopter adopt, co
     buffer->placement.mechanism = managed ? SM_BY_MIRROR : SM_BY_DRIVER_MEMORY;
     sm_registry_add(buffer);
     if (managed)
-        return sm_coherence_begin(buffer);
+        sm_coherence_begin(buffer);
     return buffer->host ? sm_mapping_open(buffer, SEAM_ACCESS_WRITE, SEAM_FOREVER, NULL) : SEAM_OK;
 }
 

@@ -34,4 +34,7 @@ void sm_buffer_own_image(seam_buffer *buffer, size_t bytes);
 // may unlock.
 seam_status sm_buffer_need_host(seam_buffer *buffer);
 
+// The same for a caller that has no claim.
+seam_status sm_buffer_ensure_host(seam_buffer *buffer);
+
 #endif

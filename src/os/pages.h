@@ -33,6 +33,13 @@ int sm_pages_map(int fd, uint64_t offset, size_t size, size_t alignment, bool wr
 
 void sm_pages_free(sm_pages *pages);
 
+// Whether the page at this address has memory behind it. True where the system does not tell.
+bool sm_page_is_resident(const void *data);
+
+// Gives writable pages their memory in one call, which is cheaper than a fault for each. It changes
+// no byte, and may do nothing.
+void sm_pages_populate(void *data, size_t size);
+
 // Puts read-only zeros in place of the whole pages from `offset` on.
 void sm_pages_blank(const sm_pages *pages, size_t offset);
 

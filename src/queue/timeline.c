@@ -204,16 +204,28 @@ void sm_timeline_drain(sm_timeline *timeline)
 
 // ---- Order between lanes -----------------------------------------------------------------------
 
-// Makes the work lane's later commands follow the last closed batch of `lane`.
-static seam_status await_last(sm_timeline *timeline, sm_lane lane)
+// Makes the later commands of `follower` follow the last closed batch of `lane`.
+static seam_status await_last(sm_timeline *timeline, sm_lane follower, sm_lane lane)
 {
     sm_lane_state *state = &timeline->lanes[lane];
     if (state->reached == state->signalled)
         return SEAM_OK;
     sm_driver *driver = timeline->driver;
     return sm_timeline_command(
-        timeline, SM_LANE_WORK,
-        driver->api->await(driver, SM_LANE_WORK, batch_of(state, state->signalled)->fence));
+        timeline, follower,
+        driver->api->await(driver, follower, batch_of(state, state->signalled)->fence));
+}
+
+seam_status sm_timeline_lead_downloads(sm_timeline *timeline)
+{
+    SM_TRY(sm_timeline_signal(timeline, SM_LANE_WORK));
+    timeline->downloads_follow = sm_timeline_signalled(timeline, SM_LANE_WORK);
+    return await_last(timeline, SM_LANE_DOWN, SM_LANE_WORK);
+}
+
+bool sm_timeline_holds_downloads(sm_timeline *timeline)
+{
+    return !sm_timeline_poll(timeline, SM_LANE_WORK, timeline->downloads_follow);
 }
 
 seam_status sm_timeline_follow(sm_timeline *timeline, sm_lane lane)
@@ -224,7 +236,8 @@ seam_status sm_timeline_follow(sm_timeline *timeline, sm_lane lane)
     if (lane == SM_LANE_UP)
         timeline->lanes[SM_LANE_WORK].open.uploads = timeline->lanes[lane].signalled;
     // Commands that might overtake the copies could show old bytes.
-    return await_last(timeline, lane) == SEAM_OK ? SEAM_OK : sm_timeline_lose(timeline);
+    return await_last(timeline, SM_LANE_WORK, lane) == SEAM_OK ? SEAM_OK
+                                                               : sm_timeline_lose(timeline);
 }
 
 seam_status sm_timeline_enter_external(sm_timeline *timeline, sm_fence *external, uint64_t *follows)
@@ -232,7 +245,7 @@ seam_status sm_timeline_enter_external(sm_timeline *timeline, sm_fence *external
     timeline->driver->api->external_commands->enter(timeline->driver, external);
     uint64_t last = sm_timeline_signalled(timeline, SM_LANE_WORK);
     if (*follows < last)
-        SM_TRY(await_last(timeline, SM_LANE_WORK));
+        SM_TRY(await_last(timeline, SM_LANE_WORK, SM_LANE_WORK));
     *follows = last;
     return SEAM_OK;
 }

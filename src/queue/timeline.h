@@ -33,6 +33,7 @@ typedef struct sm_timeline {
 
     // The rest is private.
     sm_lane_state lanes[SM_LANE_COUNT];
+    uint64_t downloads_follow; // the work lane's last batch that the download lane waits for
     struct sm_waiter *waiters;
     sm_failure failure;
     _Atomic bool is_lost;
@@ -102,6 +103,12 @@ uint64_t sm_timeline_backlog(const sm_timeline *timeline);
 
 // Signals a copy lane, and makes the work lane's later commands follow all of its work.
 seam_status sm_timeline_follow(sm_timeline *timeline, sm_lane lane);
+
+// Signals the work lane, and makes the download lane's later commands follow all of its work.
+seam_status sm_timeline_lead_downloads(sm_timeline *timeline);
+
+// Whether a command on the download lane would now wait for unfinished work.
+bool sm_timeline_holds_downloads(sm_timeline *timeline);
 
 // Until `leave`, the work lane's commands go into someone else's command buffer, behind all of the
 // lane's work, whose open batch must be empty. `*follows` is the batch that it is behind already.

@@ -2,6 +2,7 @@
 #ifndef SM_TRANSFER_CHUNK_H
 #define SM_TRANSFER_CHUNK_H
 
+#include "transfer/host_copy.h"
 #include "transfer/staging.h"
 
 #include <stdatomic.h>
@@ -14,17 +15,6 @@ typedef struct sm_run {
     uint32_t at, size;
 } sm_run;
 
-// How the CPU copies a chunk's runs.
-typedef struct sm_host_copy {
-    unsigned char *host;           // the buffer's first byte
-    bool packs;                    // from the host to the stage, or else back
-    bool streams;                  // more is stored than the caches hold, so stores bypass them
-    int file;                      // unless it is -1, packing reads this in place of `host`
-    uint64_t file_offset;          // of the buffer's first byte
-    const unsigned char *readable; // unless it is NULL, unpacking reads this in place of the stage
-    _Atomic bool failed;           // the file gave too few bytes
-} sm_host_copy;
-
 typedef struct sm_chunk {
     struct sm_chunk *next; // in its job
     sm_stage stage;
@@ -33,11 +23,12 @@ typedef struct sm_chunk {
 
     // The copy pool's.
     sm_link in_pool;
+    bool is_shared;                     // with the helpers
     sm_host_copy *copy;                 // NULL until it is posted
     _Atomic size_t claimed, unfinished; // bytes
 
     size_t size, count;
-    sm_run runs[];
+    sm_run *runs;
 } sm_chunk;
 
 #endif

@@ -3,50 +3,19 @@
 
 #include "base/environment.h"
 #include "os/clock.h"
-#include "os/file.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#if defined(__x86_64__)
-#include <emmintrin.h>
-#endif
-
-#define TASK_BYTES (128 * SM_KIB)
 // A helper pays for its waking once it has about this much to copy.
-#define BYTES_PER_HELPER (512 * SM_KIB)
-#define HELPED_BYTES (2 * SM_MIB)
+#define BYTES_PER_HELPER (256 * SM_KIB)
+#define HELPED_BYTES (512 * SM_KIB)
 // More threads than this only contend for memory, on a link of 50 GB/s.
 #define DEFAULT_THREADS 14
 // A helper stays awake for about two chunks' time on such a link.
-#define LINGER_NS 200000
+#define LINGER_NS (200 * 1000)
 
 // ---- Copying -----------------------------------------------------------------------------------
-
-// A plain store first reads its cache line, which doubles the traffic of a large copy.
-static void stream(unsigned char *to, const unsigned char *from, size_t size)
-{
-#if defined(__x86_64__)
-    size_t head = SM_MIN(size, -(uintptr_t)to % 64);
-    memcpy(to, from, head);
-    size_t done = head;
-    for (; done + 64 <= size; done += 64) {
-        __builtin_prefetch(from + done + 1024);
-        for (size_t part = done; part < done + 64; part += 16)
-            _mm_stream_si128((void *)(to + part), _mm_loadu_si128((const void *)(from + part)));
-    }
-    memcpy(to + done, from + done, size - done);
-#else
-    memcpy(to, from, size);
-#endif
-}
-
-static void finish_streaming(void)
-{
-#if defined(__x86_64__)
-    _mm_sfence();
-#endif
-}
 
 // The first run that ends after `at`.
 static const sm_run *find_run(const sm_chunk *chunk, size_t at)
@@ -62,35 +31,17 @@ static const sm_run *find_run(const sm_chunk *chunk, size_t at)
     return &chunk->runs[low];
 }
 
-static void copy_bytes(const sm_chunk *chunk, size_t at, size_t offset, size_t size)
-{
-    sm_host_copy *copy = chunk->copy;
-    if (copy->packs && copy->file >= 0) {
-        if (!sm_file_read(copy->file, chunk->stage.host + at, size, copy->file_offset + offset))
-            copy->failed = true;
-    } else if (copy->packs) {
-        memcpy(chunk->stage.host + at, copy->host + offset, size);
-    } else {
-        const unsigned char *from =
-            copy->readable ? copy->readable + offset : chunk->stage.host + at;
-        if (copy->streams)
-            stream(copy->host + offset, from, size);
-        else
-            memcpy(copy->host + offset, from, size);
-    }
-}
-
 // Copies the task that starts at `first`.
 static void do_task(sm_chunk *chunk, size_t first)
 {
-    size_t end = SM_MIN(first + TASK_BYTES, chunk->size);
+    size_t end = SM_MIN(first + chunk->copy->task_bytes, chunk->size);
     const sm_run *last = chunk->runs + chunk->count;
     for (const sm_run *run = find_run(chunk, first); run < last && run->at < end; run++) {
         size_t at = SM_MAX(first, run->at);
-        copy_bytes(chunk, at, run->offset + (at - run->at), SM_MIN(end, run->at + run->size) - at);
+        sm_host_copy_bytes(chunk->copy, chunk->stage.host, at, run->offset + (at - run->at),
+                           SM_MIN(end, run->at + run->size) - at);
     }
-    if (chunk->copy->streams)
-        finish_streaming();
+    sm_host_copy_fence(chunk->copy);
     atomic_fetch_sub_explicit(&chunk->unfinished, end - first, memory_order_release);
 }
 
@@ -112,8 +63,8 @@ static bool take_any_task(sm_copy_pool *pool)
     size_t first = 0;
     while (!chunk && !sm_list_empty(&pool->chunks)) {
         chunk = SM_CONTAINER(pool->chunks.next, sm_chunk, in_pool);
-        first = atomic_fetch_add(&chunk->claimed, TASK_BYTES);
-        if (first + TASK_BYTES >= chunk->size)
+        first = atomic_fetch_add(&chunk->claimed, chunk->copy->task_bytes);
+        if (first + chunk->copy->task_bytes >= chunk->size)
             withdraw(pool, chunk);
         if (first >= chunk->size)
             chunk = NULL;
@@ -191,7 +142,7 @@ void sm_copy_pool_post(sm_copy_pool *pool, sm_chunk *chunk, sm_host_copy *copy, 
     chunk->copy = copy;
     atomic_init(&chunk->claimed, 0);
     atomic_init(&chunk->unfinished, chunk->size);
-    if (!shared)
+    if (!(chunk->is_shared = shared))
         return;
     sm_list_init(&chunk->in_pool);
     enter(pool);
@@ -206,7 +157,7 @@ static bool take_own_task(sm_chunk *chunk)
     for (; chunk && chunk->copy; chunk = chunk->next) {
         size_t first = chunk->claimed;
         if (first < chunk->size &&
-            (first = atomic_fetch_add(&chunk->claimed, TASK_BYTES)) < chunk->size) {
+            (first = atomic_fetch_add(&chunk->claimed, chunk->copy->task_bytes)) < chunk->size) {
             do_task(chunk, first);
             return true;
         }
@@ -214,17 +165,29 @@ static bool take_own_task(sm_chunk *chunk)
     return false;
 }
 
-void sm_copy_pool_finish(sm_copy_pool *pool, sm_chunk *chunk, bool shared)
+void sm_copy_pool_finish(sm_copy_pool *pool, sm_chunk *chunk)
 {
     sm_assert_may_block();
-    while (atomic_load_explicit(&chunk->unfinished, memory_order_acquire) > 0)
+    while (!sm_chunk_is_copied(chunk))
         if (!take_own_task(chunk))
             sm_thread_yield(); // a helper that holds the last task may be waiting for this core
-    if (!shared)
+    if (!chunk->is_shared)
         return;
     enter(pool);
     withdraw(pool, chunk);
     sm_mutex_unlock(&pool->lock);
+}
+
+void sm_copy_pool_copy(sm_copy_pool *pool, void *to, const void *from, uint32_t size)
+{
+    size_t helpers = sm_copy_pool_helpers(pool, size);
+    sm_host_copy copy = {.host = {.data = to, .file = -1}, .readable = from};
+    sm_host_copy_plan(&copy, size, helpers);
+    sm_chunk chunk = {.size = size, .count = 1, .runs = &(sm_run){.size = size}};
+    sm_copy_pool_join(pool, helpers);
+    sm_copy_pool_post(pool, &chunk, &copy, helpers > 0);
+    sm_copy_pool_finish(pool, &chunk);
+    sm_copy_pool_leave(pool, helpers);
 }
 
 // ---- Life --------------------------------------------------------------------------------------

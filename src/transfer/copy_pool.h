@@ -34,6 +34,15 @@ void sm_copy_pool_post(sm_copy_pool *pool, sm_chunk *chunk, sm_host_copy *copy, 
 
 // Copies until a posted chunk is done, helping with those that follow it meanwhile. Afterwards no
 // other thread touches the chunk.
-void sm_copy_pool_finish(sm_copy_pool *pool, sm_chunk *chunk, bool shared);
+void sm_copy_pool_finish(sm_copy_pool *pool, sm_chunk *chunk);
+
+// Whether `finish` would return at once.
+static inline bool sm_chunk_is_copied(const sm_chunk *chunk)
+{
+    return chunk->copy && atomic_load_explicit(&chunk->unfinished, memory_order_acquire) == 0;
+}
+
+// Copies between two places in host memory, with whatever help that is worth.
+void sm_copy_pool_copy(sm_copy_pool *pool, void *to, const void *from, uint32_t size);
 
 #endif

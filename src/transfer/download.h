@@ -1,29 +1,64 @@
-// Device to host. A download can outlive a call: one call starts it, and any number of later ones
-// take it further. All of these need the lock and a claim on the buffer, and may unlock.
+// Device to host. A download outlives the call that starts it, and any number of later ones take it
+// further. All of these need the lock, and may unlock.
 #ifndef SM_TRANSFER_DOWNLOAD_H
 #define SM_TRANSFER_DOWNLOAD_H
 
 #include "transfer/job.h"
 
-typedef struct sm_download sm_download;
+// Where the work that writes the bytes stands.
+typedef enum sm_download_order {
+    SM_AFTER_WORK,  // it has finished
+    SM_BEHIND_WORK, // it is about to be waited for, so the copies join it on the work lane
+    SM_BESIDE_WORK  // it may run for long. The copies follow it, and later work runs beside them
+} sm_download_order;
 
-// Starts bringing the bytes of `set` inside `window`, of which there are some. It waits for
-// nothing. If `behind_work`, the work that writes them is still on the work lane, and the copies
-// follow it there. Otherwise that work has finished. The set must keep the bytes that have not
-// landed.
-seam_status sm_download_start(sm_engine *engine, const sm_mirror *mirror, const sm_ranges *set,
-                              sm_range window, bool behind_work, sm_download **out);
+typedef struct sm_download {
+    sm_link in_buffer; // its starter's
+    sm_ranges set;     // the bytes that it brings, which its starter fills in
+    sm_range window;   // the part of them that has not been reported
+    bool has_advanced;
 
-// The part of the window that has not landed.
-sm_range sm_download_window(const sm_download *download);
+    // The rest is private.
+    sm_staging_holder holder; // between calls
+    sm_link in_engine;
+    bool is_running; // a thread has it, and may be unlocked
+    size_t landed;   // every byte before this is at home
+    sm_filter filter;
+    size_t in_chunks; // bytes
+    uint64_t after;   // the work lane's batch that its next copy must follow
+    uint64_t serial;  // the last batch of its own lane that holds one of its copies
+    bool signals;     // each chunk as a batch of its own
+    sm_failure failure;
+    sm_job job;
+} sm_download;
+
+// A download with an empty set, or NULL if there is no memory. It needs no lock.
+sm_download *sm_download_create(void);
+
+// Starts bringing its set, which is not empty. It waits for nothing. If `may_be_nudged`, the bytes
+// may be stored during any later call.
+seam_status sm_download_start(sm_download *download, sm_engine *engine, const sm_mirror *mirror,
+                              sm_download_order order, bool may_be_nudged);
 
 // Stores what arrives, and to no other bytes, until all has landed or the deadline has passed.
-// Whatever the status, `*landed` is the part of the window that this call has completed.
-seam_status sm_download_advance(sm_download *download, uint64_t deadline, sm_range *landed,
-                                sm_moved *moved);
+seam_status sm_download_advance(sm_download *download, uint64_t deadline);
 
-// Frees a download, whole or not. True if some of its copies may still run. The work lane's latest
-// batch then follows them.
-bool sm_download_end(sm_download *download);
+// Stops it. True if some of its copies may still run. The work lane's latest batch then follows
+// them.
+bool sm_download_stop(sm_download *download);
+
+// Takes from its window the part that has landed since the last call.
+sm_range sm_download_report(sm_download *download, sm_moved *moved);
+
+// It has been stopped, or never started.
+void sm_download_free(sm_download *download);
+
+static inline sm_lane sm_download_lane(const sm_download *download)
+{
+    return download->job.encoder.lane;
+}
+
+// Keeps the oldest prefetches going while another job has the helpers awake. It waits for nothing.
+void sm_prefetches_nudge(sm_engine *engine);
 
 #endif

@@ -3,12 +3,11 @@
 
 #include <stdlib.h>
 
-#define STREAMING_BYTES (8 * SM_MIB)
-
 void sm_engine_init(sm_engine *engine, sm_timeline *timeline, sm_builtins *builtins)
 {
     engine->timeline = timeline;
     engine->builtins = builtins;
+    sm_list_init(&engine->prefetches);
     sm_staging_init(&engine->staging, timeline);
     sm_copy_pool_init(&engine->copy_pool);
 }
@@ -29,8 +28,6 @@ void sm_job_init(sm_job *job, sm_engine *engine, const sm_mirror *mirror, sm_act
     job->activity = (sm_activity){kind, mirror->buffer, NULL};
     job->copy = (sm_host_copy){.host = mirror->host,
                                .packs = kind == SM_ACTIVITY_UPLOAD,
-                               .file = mirror->file,
-                               .file_offset = mirror->file_offset,
                                .readable = mirror->device->readable};
     job->helpers = job->depth = 0;
     job->has_joined = false;
@@ -46,10 +43,10 @@ void sm_job_prefer_lane(sm_job *job, sm_lane lane)
 
 void sm_job_plan(sm_job *job, const sm_ranges *set, sm_range window, sm_filter filter, size_t bytes)
 {
+    sm_job_rest(job);
     sm_plan_start(&job->plan, sm_job_facts(job), set, window, filter, bytes, job->summary.ranges);
     job->helpers = sm_copy_pool_helpers(&job->engine->copy_pool, bytes);
-    // The link reads packed bytes fastest while they are still in the cache.
-    job->copy.streams = !job->copy.packs && bytes >= STREAMING_BYTES;
+    sm_host_copy_plan(&job->copy, bytes, job->helpers);
 }
 
 seam_status sm_job_plan_next(sm_job *job)
@@ -72,18 +69,29 @@ seam_status sm_job_stage(sm_job *job, size_t size, uint64_t deadline)
     return SEAM_OK;
 }
 
+static void post_ready(sm_job *job, bool shared)
+{
+    for (sm_chunk *chunk = job->first; chunk && chunk->is_ready; chunk = chunk->next)
+        if (!chunk->copy)
+            sm_copy_pool_post(&job->engine->copy_pool, chunk, &job->copy, shared);
+}
+
+void sm_job_post(sm_job *job)
+{
+    sm_lock_leave(&job->engine->timeline->lock);
+    post_ready(job, true);
+    sm_lock_enter(&job->engine->timeline->lock);
+}
+
 void sm_job_copy_first(sm_job *job)
 {
     sm_copy_pool *pool = &job->engine->copy_pool;
-    bool shared = job->helpers > 0;
     sm_lock_leave(&job->engine->timeline->lock);
-    if (shared && !job->has_joined)
+    if (job->helpers > 0 && !job->has_joined)
         sm_copy_pool_join(pool, job->helpers);
-    job->has_joined = shared;
-    for (sm_chunk *chunk = job->first; chunk && chunk->is_ready; chunk = chunk->next)
-        if (!chunk->copy)
-            sm_copy_pool_post(pool, chunk, &job->copy, shared);
-    sm_copy_pool_finish(pool, job->first, shared);
+    job->has_joined = job->helpers > 0;
+    post_ready(job, job->helpers > 0);
+    sm_copy_pool_finish(pool, job->first);
     sm_lock_enter(&job->engine->timeline->lock);
 }
 
@@ -99,20 +107,19 @@ void sm_job_retire_first(sm_job *job, uint64_t serial)
 
 void sm_job_rest(sm_job *job)
 {
-    sm_copy_pool *pool = &job->engine->copy_pool;
-    if (job->first && job->first->copy) {
-        sm_lock_leave(&job->engine->timeline->lock);
-        for (sm_chunk *chunk = job->first; chunk && chunk->copy; chunk = chunk->next)
-            sm_copy_pool_finish(pool, chunk, job->helpers > 0);
-        sm_lock_enter(&job->engine->timeline->lock);
-    }
     if (job->has_joined)
-        sm_copy_pool_leave(pool, job->helpers);
+        sm_copy_pool_leave(&job->engine->copy_pool, job->helpers);
     job->has_joined = false;
 }
 
 void sm_job_drop_chunks(sm_job *job)
 {
+    if (job->first && job->first->copy) {
+        sm_lock_leave(&job->engine->timeline->lock);
+        for (sm_chunk *chunk = job->first; chunk && chunk->copy; chunk = chunk->next)
+            sm_copy_pool_finish(&job->engine->copy_pool, chunk);
+        sm_lock_enter(&job->engine->timeline->lock);
+    }
     sm_job_rest(job);
     while (job->first)
         sm_job_retire_first(job, job->first->serial);

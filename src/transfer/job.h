@@ -16,6 +16,7 @@ typedef struct sm_engine {
     sm_staging staging;
     sm_memory *gather_source; // on the device, where the gather kernel cannot read staging memory
     bool lacks_gather;        // its kernel did not build
+    sm_link prefetches;       // the downloads that any job may take further, oldest first
     sm_copy_pool copy_pool;
 } sm_engine;
 
@@ -23,12 +24,8 @@ typedef struct sm_engine {
 typedef struct sm_mirror {
     const void *buffer; // for the trace
     sm_memory *device;
-    unsigned char *host;
+    sm_host_bytes host;
     sm_memory *pinned; // covers the host's bytes, or is NULL
-    // Unless this is -1, the host's bytes are a mapping of it, from `file_offset`. Reading the file
-    // fails where reading the mapping would kill the process.
-    int file;
-    uint64_t file_offset;
     // The work lane's last batch that uses `device` in a way that a copy lane must not overtake.
     uint64_t ready;
 } sm_mirror;
@@ -82,22 +79,25 @@ seam_status sm_job_plan_next(sm_job *job);
 // gives SEAM_ERROR_TIMEOUT rather than wait.
 seam_status sm_job_stage(sm_job *job, size_t size, uint64_t deadline);
 
-// Starts the CPU's copies of the chunks that are ready, and finishes the first one's.
+// Offers the chunks that are ready to whichever helpers are awake.
+void sm_job_post(sm_job *job);
+
+// The same, and finishes the first one's copies.
 void sm_job_copy_first(sm_job *job);
 
 // Frees the first chunk. Its stage is in use up to this batch of the job's lane.
 void sm_job_retire_first(sm_job *job, uint64_t serial);
 
-// Lets the helpers go, once the copies that have been started are done.
+// Lets the helpers go to sleep. It never unlocks.
 void sm_job_rest(sm_job *job);
 
-// The same, and frees every chunk.
+// The same, and frees every chunk once its copies are done.
 void sm_job_drop_chunks(sm_job *job);
 
 // Where the host's byte at `offset` lies in the mirror's pinned memory.
 static inline sm_place sm_pinned_place(const sm_mirror *mirror, size_t offset)
 {
-    return (sm_place){mirror->pinned, (size_t)(mirror->host - mirror->pinned->host) + offset};
+    return (sm_place){mirror->pinned, (size_t)(mirror->host.data - mirror->pinned->host) + offset};
 }
 
 #endif

@@ -8,7 +8,7 @@
 // The rest of a staging block is room for a gather table.
 #define LARGEST_CHUNK (SM_STAGING_BLOCK - 32 * SM_KIB)
 // Below this, a further submission costs more than the overlap gains.
-#define SMALLEST_CHUNK SM_MIB
+#define SMALLEST_CHUNK (256 * SM_KIB)
 // With this many chunks, copying and sending overlap for most of a transfer.
 #define CHUNKS_WANTED 8
 
@@ -71,7 +71,7 @@ seam_status sm_plan_next(sm_plan *plan, sm_chunk **out)
     sm_chunk *chunk = *out = malloc(sizeof *chunk + plan->chunk_runs * sizeof(sm_run));
     if (!chunk)
         return sm_fail_memory("a transfer");
-    *chunk = (sm_chunk){0};
+    *chunk = (sm_chunk){.runs = (sm_run *)(chunk + 1)};
     size_t reach = sm_builtin_reach(plan->facts);
     while (chunk->count < plan->chunk_runs && sm_plan_has_more(plan)) {
         sm_range *part = &plan->parts[plan->next];

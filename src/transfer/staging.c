@@ -12,14 +12,19 @@ void sm_staging_init(sm_staging *staging, sm_timeline *timeline)
     sm_list_init(&staging->holders);
 }
 
-static bool is_free(const sm_staging_block *block, sm_timeline *timeline)
+static void poll_lanes(sm_timeline *timeline)
 {
-    if (block->lent > 0)
-        return false;
     for (int lane = 0; lane < SM_LANE_COUNT; lane++)
-        if (!sm_timeline_poll(timeline, lane, block->busy[lane]))
-            return false;
-    return true;
+        sm_timeline_poll(timeline, lane, sm_timeline_signalled(timeline, lane));
+}
+
+// As far as the timeline knows.
+static bool is_in_use(const sm_staging_block *block, const sm_timeline *timeline)
+{
+    bool in_use = block->lent > 0;
+    for (int lane = 0; lane < SM_LANE_COUNT; lane++)
+        in_use |= block->busy[lane] > sm_timeline_reached(timeline, lane);
+    return in_use;
 }
 
 static seam_status allocate(sm_driver *driver, sm_pages *pages, sm_memory **out)
@@ -58,13 +63,10 @@ static choice choose(sm_staging *staging)
 {
     choice found = {0};
     sm_timeline *timeline = staging->timeline;
-    for (int lane = 0; lane < SM_LANE_COUNT; lane++)
-        sm_timeline_poll(timeline, lane, sm_timeline_signalled(timeline, lane));
+    poll_lanes(timeline);
     for (sm_staging_block *block = staging->blocks; block < staging->blocks + SM_STAGING_BLOCKS;
          block++) {
-        bool busy = block->lent > 0;
-        for (int lane = 0; lane < SM_LANE_COUNT; lane++)
-            busy |= block->busy[lane] > sm_timeline_reached(timeline, lane);
+        bool busy = is_in_use(block, timeline);
         found.in_use += busy;
         sm_staging_block **kind = busy            ? &found.oldest
                                   : block->memory ? &found.free
@@ -117,6 +119,9 @@ seam_status sm_staging_take(sm_staging *staging, size_t size, uint64_t deadline,
     size = sm_round_up(size, PIECE_ALIGNMENT);
     bool large = size > SMALL_PIECE;
     sm_staging_block *block = staging->current[large];
+    // What was used last is still in the caches.
+    if (block && !is_in_use(block, staging->timeline))
+        block->used = 0;
     if (!block || block->used + size > SM_STAGING_BLOCK) {
         SM_TRY(find_empty(staging, large, deadline, &block));
         if (staging->current[!large] == block)
@@ -147,9 +152,10 @@ void sm_staging_park(sm_staging *staging, sm_staging_holder *holder)
 void sm_staging_trim(sm_staging *staging)
 {
     sm_timeline *timeline = staging->timeline;
+    poll_lanes(timeline);
     for (size_t i = 0; i < SM_STAGING_BLOCKS; i++) {
         sm_staging_block *block = &staging->blocks[i], gone = *block;
-        if (!block->memory || !is_free(block, timeline))
+        if (!block->memory || is_in_use(block, timeline))
             continue;
         *block = (sm_staging_block){0};
         for (size_t large = 0; large < 2; large++)

@@ -3,6 +3,7 @@
 #include "transfer/upload.h"
 
 #include "kernels/builtin.h"
+#include "transfer/download.h"
 #include "transfer/gather.h"
 
 // Up to this many copy calls cost no more than a table and a kernel.
@@ -84,6 +85,8 @@ static seam_status send_chunks(upload *up)
             unstarted = 0;
             SM_TRY(sm_timeline_signal(timeline, job->encoder.lane));
         }
+        if (job->helpers > 0)
+            sm_prefetches_nudge(job->engine);
         SM_TRY(stage_more(up));
     }
     return SEAM_OK;
@@ -117,7 +120,7 @@ static bool can_gather_pinned(const sm_job *job)
 {
     size_t offset = sm_pinned_place(&job->mirror, 0).offset;
     return sm_job_facts(job)->kernels_read_pinned &&
-           sm_is_aligned((uintptr_t)job->mirror.host | offset, 16);
+           sm_is_aligned((uintptr_t)job->mirror.host.data | offset, 16);
 }
 
 // A hand-over between lanes takes time, and gains nothing while there is no work to run beside.

@@ -7,6 +7,7 @@
 #include "memory/file.h"
 #include "memory/range_log.h"
 #include "memory/registry.h"
+#include "memory/small_copies.h"
 #include "work/release.h"
 #include "work/scope.h"
 
@@ -15,9 +16,10 @@
 static seam_status wait_and_claim(seam_buffer *buffer, seam_access access)
 {
     seam_device *device = buffer->device;
-    bool writes = access == SEAM_ACCESS_WRITE;
+    bool writes = access != SEAM_ACCESS_READ;
     for (;;) {
         uint64_t turn = device->timeline.lock.turn;
+        sm_small_copies_send_for(buffer);
         SM_TRY(sm_scopes_allow(buffer, writes, NULL));
         uint64_t serial = writes ? buffer->coherence.last_use : buffer->coherence.last_write;
         SM_TRY(sm_device_wait(device, (sm_wait_event){.serial = serial, .buffer = buffer},
@@ -38,7 +40,7 @@ static seam_status access_peer(sm_peer peer, seam_access access)
     SM_TRY(wait_and_claim(buffer, access));
     seam_status status = SEAM_OK;
     unsigned char *data;
-    if (buffer->block && buffer->ending.callback && access == SEAM_ACCESS_WRITE)
+    if (buffer->block && buffer->ending.callback && access != SEAM_ACCESS_READ)
         sm_release_complete(buffer, SEAM_FOREVER);
     else if (buffer->block)
         status = sm_coherence_access(buffer, peer.common, access, &data);
@@ -70,10 +72,10 @@ seam_status sm_access_peers(const seam_buffer *buffer, sm_range range, seam_acce
 
 static seam_status check_access(const seam_buffer *buffer, seam_access access)
 {
-    if (access != SEAM_ACCESS_READ && access != SEAM_ACCESS_WRITE)
+    if (access < SEAM_ACCESS_READ || access > SEAM_ACCESS_OVERWRITE)
         return sm_fail(SEAM_ERROR_INVALID,
                        "seam_host_access: the access is %d. Give "
-                       "SEAM_ACCESS_READ or SEAM_ACCESS_WRITE.",
+                       "SEAM_ACCESS_READ, SEAM_ACCESS_WRITE or SEAM_ACCESS_OVERWRITE.",
                        (int)access);
     if (buffer->placement.mechanism == SM_BY_DEVICE_MEMORY)
         return sm_fail(SEAM_ERROR_INVALID,
@@ -82,7 +84,7 @@ static seam_status check_access(const seam_buffer *buffer, seam_access access)
                        sm_buffer_name(buffer).text);
     bool frozen = buffer->origin == SM_ORIGIN_LOADED ||
                   ((buffer->flags & SEAM_CONSTANT) && buffer->coherence.ever_used);
-    if (access == SEAM_ACCESS_WRITE && frozen)
+    if (access != SEAM_ACCESS_READ && frozen)
         return sm_fail(SEAM_ERROR_READ_ONLY,
                        "seam_host_access: %s is %s, so it cannot be written. Copy it to another "
                        "buffer.",
@@ -104,11 +106,12 @@ static seam_status access_own(seam_buffer *buffer, sm_range range, seam_access a
     return status;
 }
 
-seam_status sm_access_quietly(seam_buffer *buffer, unsigned char **data)
+seam_status sm_access_quietly(seam_span span, seam_access access, unsigned char **data)
 {
-    sm_device_lock(buffer->device);
-    seam_status status = access_own(buffer, sm_buffer_whole(buffer), SEAM_ACCESS_WRITE, data);
-    sm_device_unlock(buffer->device);
+    sm_device_lock(span.buffer->device);
+    seam_status status =
+        access_own(span.buffer, (sm_range){span.offset, span.offset + span.size}, access, data);
+    sm_device_unlock(span.buffer->device);
     return status;
 }
 
@@ -144,7 +147,8 @@ __attribute__((noinline)) static seam_status access_with_lock(const seam_span *s
 
 seam_status seam_host_access(seam_span span, seam_access access, void **data)
 {
-    if (access != SEAM_ACCESS_WRITE || !sm_range_log_add(&span))
+    if ((access != SEAM_ACCESS_WRITE && access != SEAM_ACCESS_OVERWRITE) ||
+        !sm_range_log_add(&span))
         return access_with_lock(&span, access, data);
     if (data)
         *data = span.buffer->host + span.offset;
@@ -155,6 +159,7 @@ seam_status seam_buffer_discard(seam_buffer *buffer)
 {
     SM_TRY(sm_span_check(seam_all(buffer), __func__));
     sm_device_lock(buffer->device);
+    sm_small_copies_send_for(buffer);
     sm_buffer_wait_and_claim(buffer);
     seam_status status = sm_scopes_allow(buffer, false, NULL);
     if (status == SEAM_OK)

@@ -7,7 +7,7 @@
 // Takes host access to each peer that holds some of `range`.
 seam_status sm_access_peers(const seam_buffer *buffer, sm_range range, seam_access access);
 
-// Write access to all of a buffer of the library's own, with no callback of any other.
-seam_status sm_access_quietly(seam_buffer *buffer, unsigned char **data);
+// Host access to a buffer of the library's own, with no callback of any other.
+seam_status sm_access_quietly(seam_span span, seam_access access, unsigned char **data);
 
 #endif

@@ -1,7 +1,10 @@
 // Copies and fills on the device.
+#include "memory/small_copies.h"
 #include "work/access.h"
+#include "work/cross_copy.h"
 #include "work/queue.h"
 #include "work/recording.h"
+#include "work/scope.h"
 
 #include <string.h>
 
@@ -16,22 +19,40 @@ static seam_status encode_copy(sm_work *work, sm_encoder *encoder)
                           sm_range_size(work->uses[0].range));
 }
 
+static bool is_put_off(seam_span to, seam_span from)
+{
+    seam_device *device = to.buffer->device;
+    if (from.buffer->origin != SM_ORIGIN_WRAPPED ||
+        from.buffer->placement.mechanism != SM_BY_MIRROR)
+        return false;
+    sm_device_lock(device);
+    bool taken = !sm_recording_current(device) && !sm_scope_current_external(device) &&
+                 sm_small_copies_add(to, from);
+    sm_device_unlock(device);
+    return taken;
+}
+
 seam_status seam_copy(seam_span to, seam_span from)
 {
     SM_TRY(sm_span_check(to, "seam_copy's destination"));
+    SM_TRY(sm_span_check(from, "seam_copy's source"));
+    bool crosses = from.buffer->device != to.buffer->device;
     sm_use uses[2];
     sm_work work;
     sm_work_init(&work, to.buffer->device, __func__, uses, encode_copy);
     work.recordable = true;
     SM_TRY(sm_work_add(&work, "seam_copy's destination", SEAM_ARG_OVERWRITES, to));
-    SM_TRY(sm_work_add(&work, "seam_copy's source", SEAM_ARG_READS, from));
+    if (!crosses)
+        SM_TRY(sm_work_add(&work, "seam_copy's source", SEAM_ARG_READS, from));
     if (to.size != from.size)
         return sm_fail(SEAM_ERROR_INVALID,
                        "seam_copy: the destination has %zu bytes and the "
                        "source %zu. Make them equal with seam_range.",
                        to.size, from.size);
+    if (crosses)
+        return to.size > 0 ? sm_cross_copy(to, from) : SEAM_OK;
     // Fewer than two uses are empty spans, or a span copied onto itself.
-    return work.count == 2 ? sm_work_queue(&work) : SEAM_OK;
+    return work.count < 2 || is_put_off(to, from) ? SEAM_OK : sm_work_queue(&work);
 }
 
 // ---- Fills -------------------------------------------------------------------------------------
@@ -91,7 +112,7 @@ static seam_status fill_from_seed(sm_work *work, const unsigned char *pattern, s
     SM_TRY(seam_buffer_alloc(work->device, size, SEAM_MANUAL, &seed));
     seam_buffer_set_label(seed, "(the pattern of a fill)");
     unsigned char *data;
-    seam_status status = sm_access_quietly(seed, &data);
+    seam_status status = sm_access_quietly(seam_all(seed), SEAM_ACCESS_WRITE, &data);
     if (status == SEAM_OK) {
         for (size_t done = 0; done < size; done += pattern_size)
             memcpy(data + done, pattern, pattern_size);

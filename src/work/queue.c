@@ -5,6 +5,7 @@
 #include "memory/dispose.h"
 #include "memory/mapping.h"
 #include "memory/registry.h"
+#include "memory/small_copies.h"
 #include "work/access.h"
 #include "work/recording.h"
 #include "work/scope.h"
@@ -132,6 +133,10 @@ static seam_status check_buffers(sm_work *work, bool *is_contended)
                            work->name ? work->name : "a scope", sm_buffer_name(buffer).text);
         if (sm_buffer_is_held(buffer))
             SM_TRY(sm_scopes_allow(buffer, use->writes, work->external));
+        if (buffer->holds.is_batched) {
+            unclaim(work, true);
+            sm_small_copies_send_for(buffer);
+        }
         *is_contended |= sm_buffer_is_claimed(buffer, work);
     }
     return SEAM_OK;

@@ -74,23 +74,13 @@ static member *join(seam_recording *recording, seam_buffer *buffer, sm_block *pr
     return found;
 }
 
-static bool note_read(member *of, sm_range range)
-{
-    for (sm_range rest = range, part; sm_ranges_next(&of->written, &rest, &part);) {
-        if (!sm_ranges_add(&of->needed, (sm_range){range.begin, part.begin}))
-            return false;
-        range.begin = part.end;
-    }
-    return sm_ranges_add(&of->needed, range);
-}
-
 // Within one piece of work, the reads come first.
 static bool note_uses(seam_recording *recording, const sm_work *work)
 {
     const sm_use *end = work->uses + work->count;
     for (const sm_use *use = work->uses; use < end; use++) {
         member *of = join(recording, use->buffer, NULL);
-        if (!of || (use->reads && !note_read(of, use->range)))
+        if (!of || (use->reads && !sm_ranges_add_except(&of->needed, use->range, &of->written)))
             return false;
         of->realigned += use->realigned;
     }

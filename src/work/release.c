@@ -5,6 +5,7 @@
 #include "memory/dispose.h"
 #include "memory/file.h"
 #include "memory/registry.h"
+#include "memory/small_copies.h"
 #include "os/clock.h"
 #include "work/scope.h"
 
@@ -51,15 +52,13 @@ static bool comes_freely(const seam_buffer *buffer)
            buffer->block->memory->readable;
 }
 
-static void complete_finished(seam_device *device, bool may_block, bool gives_up)
+static void complete_finished(seam_device *device, bool may_block)
 {
     sm_timeline *timeline = &device->timeline;
     sm_pending *releasing = &device->work.releasing;
-    if (gives_up)
-        sm_timeline_drain(timeline);
     sm_timeline_poll(timeline, SM_LANE_WORK, sm_timeline_signalled(timeline, SM_LANE_WORK));
     sm_pending_sweep(releasing, timeline);
-    uint64_t brief = gives_up ? SEAM_FOREVER : sm_deadline(SM_POLL_NS);
+    uint64_t brief = sm_deadline(SM_POLL_NS);
     for (sm_link *link = releasing->ready.next; link != &releasing->ready;) {
         seam_buffer *buffer = SM_CONTAINER(link, seam_buffer, ending.link);
         link = link->next;
@@ -75,6 +74,22 @@ static void complete_finished(seam_device *device, bool may_block, bool gives_up
     }
 }
 
+void sm_release_finished(seam_device *device)
+{
+    sm_pending *releasing = &device->work.releasing;
+    sm_pending_sweep(releasing, &device->timeline);
+    while (!sm_list_empty(&releasing->ready)) {
+        seam_buffer *buffer = SM_CONTAINER(releasing->ready.next, seam_buffer, ending.link);
+        if (sm_buffer_is_claimed(buffer, NULL)) {
+            sm_lock_wait(&device->timeline.lock, SEAM_FOREVER);
+            continue;
+        }
+        sm_buffer_claim(buffer, buffer);
+        sm_release_complete(buffer, SEAM_FOREVER);
+        sm_buffer_unclaim(buffer);
+    }
+}
+
 seam_status sm_release_and_unlock(seam_device *device, seam_status status, bool may_block)
 {
     sm_failure failure;
@@ -82,9 +97,13 @@ seam_status sm_release_and_unlock(seam_device *device, seam_status status, bool 
     // Callbacks are owed even when no result will come: no later wait will do better on a lost
     // device, and none may come on a closed one.
     bool failed = status != SEAM_OK && status != SEAM_ERROR_TIMEOUT;
-    if (device->work.releasing_count > 0)
-        complete_finished(device, may_block,
-                          status == SEAM_ERROR_DEVICE_LOST || (failed && device->closed));
+    bool gives_up = status == SEAM_ERROR_DEVICE_LOST || (failed && device->closed);
+    if (device->work.releasing_count > 0 && gives_up) {
+        sm_timeline_drain(&device->timeline);
+        sm_release_finished(device);
+    } else if (device->work.releasing_count > 0) {
+        complete_finished(device, may_block);
+    }
     sm_device_reclaim(device);
     sm_link due;
     sm_list_init(&due);
@@ -112,6 +131,7 @@ static void mark_released(seam_buffer *buffer)
 // the claim comes first, and is kept.
 static seam_status claim_unheld(seam_buffer *buffer)
 {
+    sm_small_copies_send_for(buffer);
     sm_buffer_wait_and_claim(buffer);
     seam_status status = sm_scopes_allow(buffer, true, NULL);
     if (!sm_buffer_is_held(buffer))
@@ -126,6 +146,7 @@ static seam_status release(seam_buffer *buffer, bool *drops)
     seam_device *device = buffer->device;
     if (!sm_buffer_is_borrowed(buffer)) {
         // It does not keep the device alive, as a scope's command buffer may never be committed.
+        sm_small_copies_send_for(buffer);
         sm_scopes_collect(device);
         mark_released(buffer);
         sm_registry_remove(buffer);

@@ -15,6 +15,9 @@ seam_status sm_release_quietly(seam_buffer *buffer);
 // It fails only by a timeout. It needs the lock and a claim, and may unlock.
 seam_status sm_release_complete(seam_buffer *buffer, uint64_t deadline);
 
+// Does so for every such buffer whose work is known to have finished. It needs the lock.
+void sm_release_finished(seam_device *device);
+
 // Ends a call in which callbacks may run, and its hold of the lock. It frees what has finished, and
 // runs the callbacks that are due. Unless `may_block`, it leaves large results to later calls. It
 // returns `status`, with its message. A callback may close the device.

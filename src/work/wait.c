@@ -1,14 +1,16 @@
 // Submitting and waiting: the moments at which results come home.
 #include "memory/coherence.h"
 #include "memory/dispose.h"
+#include "memory/downloads.h"
 #include "memory/file.h"
+#include "memory/small_copies.h"
 #include "os/clock.h"
 #include "work/external_commands.h"
 #include "work/release.h"
 
 // For results of up to this much in all, a second round trip to the device would cost more than the
 // work, so seam_finish queues their downloads right behind it.
-#define EARLY_BYTES SM_MIB
+#define EARLY_BYTES (8 * SM_MIB)
 // So many downloads are started ahead of the one that is being finished.
 #define DOWNLOADS_AHEAD 32
 
@@ -23,7 +25,10 @@ static bool start_download(seam_buffer *buffer, bool behind_work)
     const sm_lock *lock = &buffer->device->timeline.lock;
     uint64_t turn = lock->turn;
     sm_buffer_claim(buffer, buffer);
-    sm_coherence_start_download(buffer, behind_work);
+    // A failure here shows again when the bytes are needed.
+    if (!buffer->block->memory->readable)
+        sm_downloads_start(buffer, sm_buffer_whole(buffer),
+                           behind_work ? SM_BEHIND_WORK : SM_AFTER_WORK);
     sm_buffer_unclaim(buffer);
     return turn == lock->turn;
 }
@@ -111,16 +116,41 @@ static seam_status finish_buffers(seam_device *device, uint64_t serial, uint64_t
     return sm_timeline_status(&device->timeline);
 }
 
+// The bytes that the CPU will copy for the first few results of a batch.
+static size_t bytes_to_unpack(seam_device *device, uint64_t serial)
+{
+    sm_link *written = &device->memory.written, *link = written->next;
+    size_t bytes = 0;
+    for (size_t seen = 0; seen < DOWNLOADS_AHEAD && link != written; seen++, link = link->next) {
+        const seam_buffer *buffer = written_at(link);
+        if (buffer->coherence.last_write <= serial && !sm_buffer_pinned(buffer))
+            bytes = SM_MAX(bytes, bytes_due(buffer) + buffer->downloads.bytes.bytes);
+    }
+    return bytes;
+}
+
 // Call it with the lock, which it ends. `status` is that of whatever led here.
 static seam_status wait_and_unlock(seam_device *device, seam_status status, uint64_t serial,
                                    uint64_t deadline)
 {
+    // The copy threads wake while the work runs.
+    sm_copy_pool *pool = &device->engine.copy_pool;
+    size_t helpers = status == SEAM_OK && deadline == SEAM_FOREVER
+                         ? sm_copy_pool_helpers(pool, bytes_to_unpack(device, serial))
+                         : 0;
+    if (helpers > 0) {
+        sm_device_unlock(device);
+        sm_copy_pool_join(pool, helpers);
+        sm_device_lock(device);
+    }
     if (status == SEAM_OK)
         status = sm_device_wait(device, (sm_wait_event){serial, .is_for_all = true}, deadline);
     if (status == SEAM_OK) {
         uint64_t brief = deadline == SEAM_FOREVER ? deadline : sm_deadline(SM_POLL_NS);
         status = finish_buffers(device, serial, SM_MAX(deadline, brief));
     }
+    if (helpers > 0)
+        sm_copy_pool_leave(pool, helpers);
     if (status == SEAM_OK)
         status = sm_files_check_finished(device);
     if (status == SEAM_ERROR_TIMEOUT)
@@ -131,6 +161,7 @@ static seam_status wait_and_unlock(seam_device *device, seam_status status, uint
 
 static seam_status submit(seam_device *device, seam_ticket *ticket)
 {
+    sm_small_copies_end_run(device);
     SM_TRY(sm_scopes_collect(device));
     SM_TRY(sm_timeline_signal(&device->timeline, SM_LANE_WORK));
     *ticket = sm_device_latest(device);
@@ -165,9 +196,25 @@ seam_status seam_finish(seam_device *device)
 {
     SM_TRY(sm_device_check(device, "seam_finish"));
     sm_device_lock(device);
+    sm_small_copies_end_run(device);
     if (!sm_timeline_is_lost(&device->timeline))
         start_small_downloads(device);
     seam_ticket ticket = 0;
     seam_status status = submit(device, &ticket);
     return wait_and_unlock(device, status, ticket, SEAM_FOREVER);
+}
+
+seam_status seam_drain(seam_device *device)
+{
+    SM_TRY(sm_device_check(device, "seam_drain"));
+    sm_device_lock(device);
+    seam_ticket ticket = 0;
+    seam_status status = submit(device, &ticket);
+    if (status == SEAM_OK)
+        status = sm_device_wait(device, (sm_wait_event){.serial = ticket}, SEAM_FOREVER);
+    if (status == SEAM_OK) {
+        sm_release_finished(device);
+        status = sm_files_check_finished(device);
+    }
+    return sm_release_and_unlock(device, status, true);
 }

@@ -11,6 +11,7 @@
 static const sm_checker checker = {
     .host_begins = sm_host_begins,
     .host_check = sm_host_check,
+    .host_granted = sm_host_granted,
     .host_yields = sm_host_yields,
     .host_outdated = sm_host_outdated,
     .host_stored = sm_host_stored,

@@ -14,6 +14,11 @@ typedef enum breach {
     BREACH_TRACK
 } breach;
 
+typedef struct sm_shadow {
+    sm_ranges granted; // what the host may write although no wait has covered the buffer
+    unsigned char bytes[];
+} sm_shadow;
+
 // What a released buffer leaves on its host block.
 typedef struct sm_former {
     sm_name name;
@@ -28,8 +33,9 @@ static _Atomic uint64_t releases;
 static void tell(seam_buffer *buffer, breach kind, sm_damage damage)
 {
     static const char *const words[] = {
-        [BREACH_IN_FLIGHT] = "while work on it was in flight. Wait first, with seam_finish, "
-                             "seam_wait or seam_host_access.",
+        [BREACH_IN_FLIGHT] =
+            "while work on it was in flight. Wait first, with seam_finish, "
+            "seam_wait or seam_host_access, which covers only its span. seam_drain does not count.",
         [BREACH_CONSTANT] = "after its first use, which breaks the promise of SEAM_CONSTANT. Drop "
                             "the flag, or use SEAM_READ_ONLY.",
         [BREACH_MANUAL] = "without asking, which breaks the promise of SEAM_MANUAL. Call "
@@ -50,11 +56,11 @@ static sm_damage compare(seam_buffer *buffer, sm_range range, const sm_ranges *s
     sm_damage damage = {0};
     sm_device_unlock(buffer->device);
     for (sm_range rest = range, part; spared && sm_ranges_next(spared, &rest, &part);) {
-        sm_shadow_compare(buffer->shadow, buffer->host, (sm_range){range.begin, part.begin},
+        sm_shadow_compare(buffer->shadow->bytes, buffer->host, (sm_range){range.begin, part.begin},
                           &damage);
         range.begin = part.end;
     }
-    sm_shadow_compare(buffer->shadow, buffer->host, range, &damage);
+    sm_shadow_compare(buffer->shadow->bytes, buffer->host, range, &damage);
     sm_device_lock(buffer->device);
     return damage;
 }
@@ -68,7 +74,7 @@ static void check(seam_buffer *buffer, sm_range range, bool scanned)
     if ((buffer->flags & SEAM_CONSTANT) && state->ever_used)
         tell(buffer, BREACH_CONSTANT, compare(buffer, range, NULL));
     else if (!sm_buffer_is_idle(buffer))
-        tell(buffer, BREACH_IN_FLIGHT, compare(buffer, range, NULL));
+        tell(buffer, BREACH_IN_FLIGHT, compare(buffer, range, &buffer->shadow->granted));
     else if (buffer->flags & SEAM_MANUAL)
         tell(buffer, BREACH_MANUAL, compare(buffer, range, &state->host_newer));
     else if (state->region && scanned)
@@ -80,23 +86,31 @@ void sm_host_check(seam_buffer *buffer, sm_range range)
     check(buffer, range, false);
 }
 
-static void copy_parts(seam_buffer *buffer, const sm_ranges *set, sm_range window)
+void sm_host_stored(seam_buffer *buffer, const sm_ranges *set, sm_range window)
 {
     sm_device_unlock(buffer->device);
     for (sm_range part; sm_ranges_next(set, &window, &part);)
-        memcpy(buffer->shadow + part.begin, buffer->host + part.begin, sm_range_size(part));
+        memcpy(buffer->shadow->bytes + part.begin, buffer->host + part.begin, sm_range_size(part));
     sm_device_lock(buffer->device);
+}
+
+// Without memory for the range, the buffer is no longer watched while it has work.
+void sm_host_granted(seam_buffer *buffer, sm_range range)
+{
+    sm_ranges *granted = &buffer->shadow->granted;
+    if (!sm_buffer_is_idle(buffer) && !sm_ranges_add(granted, range))
+        sm_ranges_reset(granted, sm_buffer_whole(buffer));
 }
 
 void sm_host_yields(seam_buffer *buffer)
 {
-    check(buffer, sm_buffer_whole(buffer), true);
-    copy_parts(buffer, &buffer->coherence.host_newer, sm_buffer_whole(buffer));
-}
-
-void sm_host_stored(seam_buffer *buffer, sm_range range)
-{
-    copy_parts(buffer, &buffer->coherence.device_newer, range);
+    sm_ranges *granted = &buffer->shadow->granted;
+    bool is_idle = sm_buffer_is_idle(buffer);
+    if (is_idle)
+        check(buffer, sm_buffer_whole(buffer), true);
+    sm_host_stored(buffer, is_idle ? &buffer->coherence.host_newer : granted,
+                   sm_buffer_whole(buffer));
+    sm_ranges_reset(granted, (sm_range){0, 0});
 }
 
 static void poison(seam_buffer *buffer, sm_range range)
@@ -112,7 +126,7 @@ static void poison(seam_buffer *buffer, sm_range range)
     memset(buffer->host + range.begin, SM_POISON, sm_range_size(range));
     if (region)
         sm_tracker_end_store(region, range);
-    memset(buffer->shadow + range.begin, SM_POISON, sm_range_size(range));
+    memset(buffer->shadow->bytes + range.begin, SM_POISON, sm_range_size(range));
     sm_device_lock(buffer->device);
 }
 
@@ -131,7 +145,7 @@ void sm_host_begins(seam_buffer *buffer)
     // The host cannot write a loaded file, and the driver copies managed memory when it likes.
     if (buffer->origin == SM_ORIGIN_LOADED || buffer->origin == SM_ORIGIN_ADOPTED)
         return;
-    buffer->shadow = calloc(1, buffer->size);
+    buffer->shadow = calloc(1, sizeof *buffer->shadow + buffer->size);
     if (!buffer->shadow) {
         sm_error_set("no host memory is left for a copy of it.");
         sm_findings_gap(&sm_check_of(buffer->device)->findings, sm_buffer_name(buffer).text);
@@ -145,6 +159,7 @@ void sm_host_begins(seam_buffer *buffer)
 void sm_host_ends(seam_buffer *buffer)
 {
     sm_host_check(buffer, sm_buffer_whole(buffer));
+    sm_ranges_free(&buffer->shadow->granted);
     free(buffer->shadow);
     buffer->shadow = NULL;
     sm_block *block = buffer->host_block;

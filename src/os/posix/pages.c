@@ -105,3 +105,24 @@ void sm_pages_blank(const sm_pages *pages, size_t offset)
         (void)mmap(pages->data + start, pages->size - start, PROT_READ,
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
+
+bool sm_page_is_resident(const void *data)
+{
+    unsigned char state = 1;
+    size_t page = sm_page_size();
+    return mincore((void *)((uintptr_t)data / page * page), page, (void *)&state) != 0 ||
+           (state & 1);
+}
+
+void sm_pages_populate(void *data, size_t size)
+{
+#ifdef __linux__
+    enum {
+        POPULATE_WRITE = 23
+    }; // from Linux 5.14; older headers lack the name
+    size_t lead = (uintptr_t)data % sm_page_size();
+    madvise((unsigned char *)data - lead, lead + size, POPULATE_WRITE);
+#else
+    (void)data, (void)size;
+#endif
+}
