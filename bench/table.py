@@ -5,10 +5,9 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from results import Row, Run, measured_rows, read, size_text
+from results import API_NAMES, Row, Run, job_title, measured_rows, read, size_text, time_text
 
 Cell = Callable[[Run], str]
-API_NAMES = {"cuda": "CUDA", "opencl": "OpenCL", "vulkan": "Vulkan", "metal": "Metal", "cpu": "CPU"}
 MISSING = "-"
 LINK, WHOLE, DEVICE_COPY = "The link", "A whole pinned upload", "A device copy"
 
@@ -49,12 +48,13 @@ def both_kinds(group: str, name: str) -> Cell:
     return cell(group, f"{name}, SEAM_PIN", f"{name}, malloc")
 
 
-def round_trip(choose: Callable[[list[Row]], Row]) -> Cell:
+def round_trip(group: str, choose: Callable[[list[Row]], Row]) -> Cell:
     def text(run: Run) -> str:
-        if any(row["group"] == "round-trip" and "error" in row for row in run["rows"]):
+        rows = [row for row in run["rows"] if row["group"] == group and row["unit"] == "us"]
+        if any("error" in row for row in rows):
             return "failed"
-        rows = [row for row in measured_rows(run, "round-trip") if "ratio" in row]
-        return f"{ratio(choose(rows))} at {choose(rows)['name']}" if rows else MISSING
+        rows = [row for row in rows if "ratio" in row]
+        return f"{ratio(choose(rows))} at {size_text(choose(rows)['bytes'])}" if rows else MISSING
 
     return text
 
@@ -88,14 +88,20 @@ SPEED: list[tuple[str, str, Cell]] = [
         both_kinds("manual", "1%, declared first"),
     ),
     ("Triple-buffered 4K frames", "The link, both ways", cell("stream")),
-    ("Round trip, at its worst size", "The plain calls", round_trip(worst)),
-    ("Round trip, at the largest size", "The plain calls", round_trip(lambda rows: rows[-1])),
+    ("Round trip, at its worst size", "The plain calls", round_trip("round-trip", worst)),
+    ("The same on two cores", "The plain calls", round_trip("cores", worst)),
+    (
+        "Round trip, at the largest size",
+        "The plain calls",
+        round_trip("round-trip", lambda rows: rows[-1]),
+    ),
     (
         "A dispatch whose buffer is up to date: queued, with a wait",
         "A raw launch",
         cell("dispatch", "one of many in a queue", "with a wait"),
     ),
     ("Loading a cached file", "`read` and a plain copy", cell("file")),
+    ("Loading a cold file", "The disk, by direct reads", cell("file", "load a cold file")),
     ("RGB bytes to planar float", DEVICE_COPY, cell("convert", "RGB bytes to planar float")),
     ("Packed half to planar float", DEVICE_COPY, cell("convert", "packed half to planar float")),
     (
@@ -138,6 +144,11 @@ STARTING: list[tuple[str, Cell]] = [
         "The second upload",
         cell("open", "wrap and first upload", show=lambda row: milliseconds(row["reference"])),
     ),
+    ("The first sparse frame", cell("open", "first sparse upload", show=milliseconds)),
+    (
+        "The second sparse frame",
+        cell("open", "first sparse upload", show=lambda row: milliseconds(row["reference"])),
+    ),
 ]
 
 
@@ -154,6 +165,28 @@ def print_by_api(heads: list[str], lines: list[tuple[list[str], Cell]], runs: li
     print_table(
         heads + [API_NAMES[run["api"]] for run in runs],
         [words + cells for words, cells in figures if "".join(cells).strip(MISSING + ", ")],
+    )
+
+
+def job_line(row: Row) -> list[str]:
+    if "seconds" not in row:
+        return [job_title(row), MISSING, "failed" if "error" in row else MISSING, *[MISSING] * 4]
+    ways = [row.get("reference"), row, row.get("tuned")]
+    return [
+        job_title(row),
+        *(time_text(way["seconds"]) if way else MISSING for way in ways),
+        ratio(row),
+        number(row["tuned_ratio"]) if "tuned" in row else MISSING,
+        ", ".join(time_text(way["cpu_seconds"]) if way else MISSING for way in ways),
+    ]
+
+
+def print_jobs(run: Run) -> None:
+    tuned = "Tuned CUDA" if run["link"] == "cuda" else "Pinned calls"
+    times = [f"Job, through {API_NAMES[run['api']]}", "Plain calls", "memseam", tuned]
+    print_table(
+        [*times, "Against plain", "Against tuned", "CPU time of the three"],
+        [job_line(row) for row in run["rows"] if row["group"] == "jobs"],
     )
 
 
@@ -202,6 +235,8 @@ def main() -> None:
     runs, peers = read(parser.parse_args().files)
     for run in runs:
         print_notes(run)
+    for run in runs:
+        print_jobs(run)
     columns = [run for run in runs if any(row["group"] != "shared" for row in run["rows"])]
     print_by_api(["Work", "Reference"], [([work, to], text) for work, to, text in SPEED], columns)
     print_table(

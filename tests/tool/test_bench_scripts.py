@@ -96,6 +96,47 @@ class Scripts(Case):
         self.assertEqual(found["peers"], [])
         self.assertIn("CuPy on cuda: wrong bytes came back", found["problems"])
 
+    def jobs(self, only):
+        found = self.run_all("cpu", f"--only={only}")
+        return {row["name"]: row for row in found["runs"][0]["rows"]}
+
+    def test_a_part_of_a_group_runs_alone(self):
+        self.assertEqual(list(self.jobs("jobs/tiles")), ["tiles, malloc", "tiles, allocated"])
+        self.assertEqual(list(self.jobs("jobs/solver,jobs")), list(self.jobs("jobs")))
+
+    def test_the_table_puts_every_job_in_words(self):
+        rows = self.jobs("jobs")
+        self.assertEqual(len(rows), 12)
+        for name in ("upload, 1 thread", "upload, 4 threads", "download, untouched"):
+            self.assertEqual(rows[name]["moved_bytes"], 1 << 20)
+        table = self.script("table.py", self.out)
+        self.assertIn("| 2 arrays of 128 KiB, up | - | ", table)
+        for name in rows:
+            self.assertNotIn(f"| {name} |", table)
+
+    def frame_with_references(self):
+        run = json.loads(self.upload_json())
+        run["link"] = "cuda"
+        frame = {"group": "jobs", "name": "frames, 1 MiB", "unit": "ms", "bytes": 1 << 20}
+        frame.update(seconds=2e-4, cpu_seconds=6e-4, ratio=20, tuned_ratio=0.45)
+        frame["reference"] = {"name": "plain calls", "seconds": 4e-3, "cpu_seconds": 3e-3}
+        frame["tuned"] = {"name": "tuned CUDA", "seconds": 9e-5, "cpu_seconds": 8e-5}
+        self.out.write_text(json.dumps({**run, "rows": [frame]}))
+        return self.out
+
+    def test_the_table_has_both_references(self):
+        self.assertIn(
+            "| 4.00 ms | 200 µs | 90.0 µs | 20.0 | 0.45 | 3.00 ms, 600 µs, 80.0 µs |",
+            self.script("table.py", self.frame_with_references()),
+        )
+
+    @unittest.skipUnless(importlib.util.find_spec("matplotlib"), "matplotlib is not installed")
+    def test_the_picture_has_both_references(self):
+        self.script("plot.py", self.frame_with_references(), "--out", self.folder)
+        picture = (self.folder / "jobs.svg").read_text(encoding="utf-8")
+        for text in ("A frame of 1 MiB", "plain calls", "4.00 ms", "tuned CUDA", "90.0 µs"):
+            self.assertIn(text, picture)
+
 
 class WithHalide(Case):
     def test_every_line_of_the_table_has_figures(self):
@@ -104,8 +145,13 @@ class WithHalide(Case):
         lines = self.script("table.py", self.out).splitlines()
         start = lines.index("| Work | Reference | OpenCL |") + 2
         speeds = lines[start : lines.index("", start)]
-        self.assertEqual(len(speeds), 26)
-        for line in speeds + [line for line in lines if line.startswith("| Halide")]:
+        self.assertEqual(len(speeds), 28)
+        # These two need a second core, and a TMPDIR that is on a disk.
+        speeds = [line for line in speeds if "two cores" not in line and "cold file" not in line]
+        start = next(i for i, line in enumerate(lines) if line.startswith("| Job,")) + 2
+        jobs = lines[start : lines.index("", start)]
+        self.assertEqual(len(jobs), 12)
+        for line in speeds + jobs + [line for line in lines if line.startswith("| Halide")]:
             self.assertNotRegex(line, r"[|,] (-|failed)[ ,]")
 
 

@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 bool dispatch_job(const bench *run, const job *work, seam_arg to, seam_arg from)
 {
@@ -87,6 +88,15 @@ row new_row(const bench *run, unit measured_in, const char *reference, const cha
     va_start(values, format);
     vsnprintf(result.name, sizeof result.name, format, values);
     va_end(values);
+    return result;
+}
+
+row new_job_row(const bench *run, const char *name, size_t bytes)
+{
+    row result = new_row(run, UNIT_MILLISECONDS, "plain calls", "%s", name);
+    bool cuda = run->link->api && strcmp(run->link->api->api, "cuda") == 0;
+    result.tuned_name = cuda ? "tuned CUDA" : "pinned calls";
+    result.bytes = bytes;
     return result;
 }
 

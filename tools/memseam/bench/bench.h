@@ -48,6 +48,9 @@ bool check_device(const subject *on);
 // A trial on a subject: the host edits it, the device changes every word, the host waits.
 bool round_trip(void *context, timing *out);
 
+// The median of whole transfers of a mirror, in one direction.
+bool measure_transfer(subject *on, direction way, timing *out);
+
 // Wraps all of `on->host`.
 bool wrap_subject(subject *on, seam_flags flags);
 
@@ -64,15 +67,35 @@ bool measure_beside_plain(trial own, trial plain, unsigned runs, row *result);
 __attribute__((format(printf, 4, 5))) row new_row(const bench *run, unit measured_in,
                                                   const char *reference, const char *format, ...);
 
+// A row of the group jobs, with its two references named.
+row new_job_row(const bench *run, const char *name, size_t bytes);
+
 // Reports a row. If it failed, what it left behind does not fail the next one.
 void finish_row(bench *run, const row *result);
 
-// The groups.
+// Rows of round trips from 4 KiB to the whole size. `suffix` ends their names.
+void round_trip_rows(bench *run, const char *suffix);
+
+// It must come before any other sparse upload of the device.
+void first_sparse_upload_row(bench *run);
+
+// `load` is a trial that loads the file, which holds the heap's words.
+void cold_file_row(bench *run, int fd, trial load);
+
+// The groups, and their parts.
 void bench_open(bench *run);
 void bench_link(bench *run);
 void bench_upload(bench *run);
 void bench_download(bench *run);
-void bench_cores(bench *run);
+void bench_frames_job(bench *run);
+void bench_tiles_job(bench *run);
+void bench_arrays_job(bench *run);
+void bench_upload_job(bench *run);
+void bench_download_job(bench *run);
+void bench_latency_job(bench *run);
+void bench_solver_job(bench *run);
+void bench_confined_transfers(bench *run);
+void bench_confined_round_trips(bench *run);
 void bench_round_trip(bench *run);
 void bench_stream(bench *run);
 void bench_dispatch(bench *run);

@@ -124,6 +124,13 @@ uint32_t data_checksum(const data *host, size_t step)
     return run_in_slices(sum_slice, (slice){host->words, 0, word_count(host), step, 0, 0});
 }
 
+data data_front(const data *whole, size_t size)
+{
+    data front = {whole->words, size, 0};
+    front.sum = data_checksum(&front, 1);
+    return front;
+}
+
 void data_edit(data *host, size_t index)
 {
     uint32_t change = random_word() | 1;

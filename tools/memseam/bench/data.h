@@ -22,6 +22,9 @@ uint32_t random_word(void);
 // Fills `size` bytes with new random words.
 data data_fill(void *memory, size_t size);
 
+// The first `size` bytes of `whole`, as they are now.
+data data_front(const data *whole, size_t size);
+
 // The checksum of every `step`th word, as they are now.
 uint32_t data_checksum(const data *host, size_t step);
 

@@ -46,7 +46,8 @@ static bool timed_load(void *context, timing *out)
     timing start = timing_start(l->on.run->device);
     bool ok = load(l, &work);
     *out = timing_stop(l->on.run->device, start);
-    return ok && check_sums(&l->on, &work) && release_subject(&l->on);
+    ok = ok && check_sums(&l->on, &work);
+    return release_subject(&l->on) && ok;
 }
 
 static bool read_and_copy(void *context, timing *out)
@@ -84,7 +85,6 @@ void bench_file(bench *run)
     trial plain = {run->raw.api ? read_and_copy : NULL, &l};
     if (written)
         measure_beside_plain((trial){timed_load, &l}, plain, run->repeats, &result);
-    release_subject(&l.on);
     finish_row(run, &result);
 
     if (written) {
@@ -92,6 +92,7 @@ void bench_file(bench *run)
         measure_growth(&l, &result.bytes);
         release_subject(&l.on);
         finish_row(run, &result);
+        cold_file_row(run, l.fd, (trial){timed_load, &l});
     }
     if (l.fd >= 0)
         close(l.fd);

@@ -144,6 +144,24 @@ static void density_rows(bench *run, const density *edited, seam_flags flags, bo
     free(f.edits);
 }
 
+void first_sparse_upload_row(bench *run)
+{
+    row result = new_row(run, UNIT_MILLISECONDS, "the second one", "first sparse upload");
+    frames f = {.on = {run, NULL, &run->heap},
+                .edited = &(density){"1%", 1, 1, {0.01}},
+                .declares_first = true,
+                .edits = calloc(page_count(run), sizeof *f.edits)};
+    timing first;
+    if (!f.edits)
+        fail("the host has no memory left");
+    else if (wrap_subject(&f.on, SEAM_MANUAL | SEAM_MIRROR) && check_device(&f.on) &&
+             frame(&f, &first) && frame(&f, &result.other))
+        result.own = first;
+    release_subject(&f.on);
+    finish_row(run, &result);
+    free(f.edits);
+}
+
 void bench_tracked(bench *run)
 {
     for (size_t i = 0; i < COUNT_OF(densities); i++)

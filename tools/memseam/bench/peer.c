@@ -26,6 +26,15 @@ const peer *find_peer(const char *api)
     return *at;
 }
 
+peer_memory peer_part(const peer_memory *whole, size_t offset)
+{
+    peer_memory part = *whole;
+    part.offset += offset;
+    if (part.host)
+        part.host = (char *)part.host + offset;
+    return part;
+}
+
 bool load_driver(const char *variable, const char *const *libraries, const peer_symbol *symbols,
                  size_t count)
 {

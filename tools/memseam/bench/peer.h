@@ -17,7 +17,11 @@ typedef struct peer_memory {
     void *host;
     uint64_t handle, backing;
     size_t size;
+    size_t offset; // from `handle`; `host` includes it
 } peer_memory;
+
+// The memory from `offset` on, for copies alone.
+peer_memory peer_part(const peer_memory *whole, size_t offset);
 
 typedef struct peer {
     const char *api;
@@ -38,6 +42,15 @@ typedef struct peer {
     // Copies up and down at once between pinned and device memory, and waits. The arrays are
     // indexed by direction.
     bool (*copy_both_ways)(const peer_memory device[2], const peer_memory host[2], size_t size);
+
+    // Uploads on a second queue and waits, while the main thread goes on with the calls above. So
+    // it leaves no problem, but returns the driver's code, which is 0 for success.
+    int (*upload_beside)(const peer_memory *device, const peer_memory *host, size_t size);
+
+    // Takes `count` tiles of pinned memory up, through the add kernel and down, with a queue for
+    // each of the three steps, and waits. May be NULL.
+    bool (*pipeline)(const peer_memory *device, const peer_memory host[2], size_t tile_size,
+                     unsigned count);
 } peer;
 
 extern const peer cuda_peer, opencl_peer, vulkan_peer;

@@ -9,7 +9,8 @@
 #define FUNCTIONS(X) \
     X(cuInit) X(cuGetErrorName) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) \
     X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxSetCurrent) \
-    X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) \
+    X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
+    X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) \
     X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemHostGetDevicePointer) X(cuMemFreeHost) \
     X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) \
     X(cuModuleLoadData) X(cuModuleGetFunction) X(cuModuleUnload) X(cuLaunchKernel)
@@ -22,7 +23,8 @@ static struct {
 static struct {
     CUdevice device;
     CUcontext context;
-    CUstream streams[2]; // the second only serves copies both ways
+    CUstream streams[3]; // the others only serve work that overlaps the first's
+    CUevent event;
     CUmodule modules[KERNEL_COUNT];
     CUfunction kernels[KERNEL_COUNT];
 } cuda;
@@ -75,7 +77,9 @@ static bool open_device(const char *name)
            find_device(name) && CALL(cuDevicePrimaryCtxRetain, &cuda.context, cuda.device) &&
            enter() && CALL(cuStreamCreate, &cuda.streams[0], CU_STREAM_NON_BLOCKING) &&
            CALL(cuStreamCreate, &cuda.streams[1], CU_STREAM_NON_BLOCKING) &&
-           load_kernel(KERNEL_SUM) && load_kernel(KERNEL_ADD);
+           CALL(cuStreamCreate, &cuda.streams[2], CU_STREAM_NON_BLOCKING) &&
+           CALL(cuEventCreate, &cuda.event, CU_EVENT_DISABLE_TIMING) && load_kernel(KERNEL_SUM) &&
+           load_kernel(KERNEL_ADD);
 }
 
 static void close_device(void)
@@ -89,6 +93,8 @@ static void close_device(void)
     for (size_t i = 0; i < COUNT_OF(cuda.streams); i++)
         if (cuda.streams[i])
             driver.cuStreamDestroy(cuda.streams[i]);
+    if (cuda.event)
+        driver.cuEventDestroy(cuda.event);
     driver.cuCtxSetCurrent(NULL);
     driver.cuDevicePrimaryCtxRelease(cuda.device);
     memset(&cuda, 0, sizeof cuda);
@@ -121,9 +127,10 @@ static void release(peer_memory *memory)
 static bool copy_on(CUstream stream, direction way, const peer_memory *device,
                     const peer_memory *host, size_t size)
 {
+    CUdeviceptr address = device->handle + device->offset;
     if (way == UP)
-        return enter() && CALL(cuMemcpyHtoDAsync, device->handle, host->host, size, stream);
-    return enter() && CALL(cuMemcpyDtoHAsync, host->host, device->handle, size, stream);
+        return enter() && CALL(cuMemcpyHtoDAsync, address, host->host, size, stream);
+    return enter() && CALL(cuMemcpyDtoHAsync, host->host, address, size, stream);
 }
 
 static bool copy(direction way, const peer_memory *device, const peer_memory *host, size_t size)
@@ -152,6 +159,38 @@ static bool copy_both_ways(const peer_memory device[2], const peer_memory host[2
            CALL(cuStreamSynchronize, cuda.streams[1]);
 }
 
+static int upload_beside(const peer_memory *device, const peer_memory *host, size_t size)
+{
+    CUresult result = driver.cuCtxSetCurrent(cuda.context);
+    if (result == CUDA_SUCCESS)
+        result = driver.cuMemcpyHtoDAsync(device->handle + device->offset, host->host, size,
+                                          cuda.streams[1]);
+    return (int)(result == CUDA_SUCCESS ? driver.cuStreamSynchronize(cuda.streams[1]) : result);
+}
+
+// A wait holds to the record that came before it, so one event serves every time.
+static bool follow(CUstream later, CUstream earlier)
+{
+    return CALL(cuEventRecord, cuda.event, earlier) &&
+           CALL(cuStreamWaitEvent, later, cuda.event, 0);
+}
+
+static bool pipeline(const peer_memory *device, const peer_memory host[2], size_t tile_size,
+                     unsigned count)
+{
+    CUstream kernels = cuda.streams[0], up = cuda.streams[1], down = cuda.streams[2];
+    job work = add_job(tile_size);
+    bool ok = true;
+    for (size_t at = 0; ok && at < count * tile_size; at += tile_size) {
+        peer_memory tile = {.handle = device->handle + at};
+        peer_memory from = peer_part(&host[UP], at), to = peer_part(&host[DOWN], at);
+        ok = copy_on(up, UP, &tile, &from, tile_size) && follow(kernels, up) &&
+             launch(&work, &tile, &tile) && follow(down, kernels) &&
+             copy_on(down, DOWN, &tile, &to, tile_size);
+    }
+    return CALL(cuStreamSynchronize, down) && ok;
+}
+
 const peer cuda_peer = {
     .api = "cuda",
     .open = open_device,
@@ -162,4 +201,6 @@ const peer cuda_peer = {
     .launch = launch,
     .wait = wait_for_work,
     .copy_both_ways = copy_both_ways,
+    .upload_beside = upload_beside,
+    .pipeline = pipeline,
 };

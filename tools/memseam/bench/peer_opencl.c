@@ -22,7 +22,7 @@ static struct {
 static struct {
     cl_device_id device;
     cl_context context;
-    cl_command_queue queues[2]; // the second only serves copies both ways
+    cl_command_queue queues[2]; // the second only serves copies that overlap the first's work
     cl_kernel kernels[KERNEL_COUNT];
 } cl;
 
@@ -165,9 +165,10 @@ static bool copy_on(cl_command_queue queue, direction way, const peer_memory *de
 {
     cl_mem buffer = buffer_of(device);
     if (way == UP)
-        return CALL(clEnqueueWriteBuffer, queue, buffer, CL_FALSE, 0, size, host->host, 0, NULL,
-                    NULL);
-    return CALL(clEnqueueReadBuffer, queue, buffer, CL_FALSE, 0, size, host->host, 0, NULL, NULL);
+        return CALL(clEnqueueWriteBuffer, queue, buffer, CL_FALSE, device->offset, size, host->host,
+                    0, NULL, NULL);
+    return CALL(clEnqueueReadBuffer, queue, buffer, CL_FALSE, device->offset, size, host->host, 0,
+                NULL, NULL);
 }
 
 static bool copy(direction way, const peer_memory *device, const peer_memory *host, size_t size)
@@ -202,6 +203,13 @@ static bool copy_both_ways(const peer_memory device[2], const peer_memory host[2
            CALL(clFinish, cl.queues[1]) && wait_for_work();
 }
 
+static int upload_beside(const peer_memory *device, const peer_memory *host, size_t size)
+{
+    cl_int result = driver.clEnqueueWriteBuffer(cl.queues[1], buffer_of(device), CL_FALSE,
+                                                device->offset, size, host->host, 0, NULL, NULL);
+    return result == CL_SUCCESS ? driver.clFinish(cl.queues[1]) : result;
+}
+
 const peer opencl_peer = {
     .api = "opencl",
     .open = open_device,
@@ -212,4 +220,5 @@ const peer opencl_peer = {
     .launch = launch,
     .wait = wait_for_work,
     .copy_both_ways = copy_both_ways,
+    .upload_beside = upload_beside,
 };

@@ -3,6 +3,7 @@
 #include "peer.h"
 #include "problem.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <vulkan/vulkan_core.h>
 
@@ -41,18 +42,21 @@ static struct {
     VkInstance instance;
     VkPhysicalDevice physical;
     VkDevice device;
-    lane lanes[2]; // the second only serves copies both ways, on a transfer queue if there is one
+    lane lanes[2]; // the second only copies, on a transfer queue if there is one
     VkDescriptorSetLayout set_layout;
     VkDescriptorPool set_pool;
     VkDescriptorSet set;
     uint64_t bound[2]; // the buffers in `set`
     VkPipelineLayout layout;
     VkPipeline pipelines[KERNEL_COUNT];
-    peer_memory staging;
+    peer_memory staging, second_staging;
 } vk;
 
+static pthread_mutex_t submitting = PTHREAD_MUTEX_INITIALIZER; // the lanes may share a queue
+
 enum {
-    MOST_LISTED = 32
+    MOST_LISTED = 32,
+    SECOND_STAGING_SIZE = 4 << 20
 };
 
 static bool check(VkResult result, const char *call)
@@ -172,6 +176,8 @@ static bool create_pipeline(kernel_id id)
     return ok;
 }
 
+static bool allocate(size_t size, bool pinned, peer_memory *out);
+
 static bool open_device(const char *name)
 {
     static const char *const libraries[] = {"libvulkan.so.1", "libvulkan.so", "libvulkan.1.dylib",
@@ -180,7 +186,7 @@ static bool open_device(const char *name)
     return load_driver("MEMSEAM_VULKAN_LIBRARY", libraries, symbols, COUNT_OF(symbols)) &&
            find_device(name) && create_device() && create_lane(&vk.lanes[0]) &&
            create_lane(&vk.lanes[1]) && create_layout() && create_pipeline(KERNEL_SUM) &&
-           create_pipeline(KERNEL_ADD);
+           create_pipeline(KERNEL_ADD) && allocate(SECOND_STAGING_SIZE, true, &vk.second_staging);
 }
 
 // ---- Memory ------------------------------------------------------------------------------------
@@ -248,6 +254,7 @@ static void close_device(void)
 {
     if (vk.device) {
         release(&vk.staging);
+        release(&vk.second_staging);
         for (size_t i = 0; i < COUNT_OF(vk.pipelines); i++)
             driver.vkDestroyPipeline(vk.device, vk.pipelines[i], NULL);
         driver.vkDestroyPipelineLayout(vk.device, vk.layout, NULL);
@@ -275,48 +282,67 @@ static void barrier(const lane *on, VkPipelineStageFlags stage, VkAccessFlags ac
 }
 
 // Readies the lane for one more command, which will run after those before it.
-static bool record(lane *on)
+static VkResult record(lane *on)
 {
     VkCommandBufferBeginInfo info = {TYPE(COMMAND_BUFFER_BEGIN_INFO),
                                      .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-    if (!on->recording && !CALL(vkBeginCommandBuffer, on->commands, &info))
-        return false;
+    VkResult result = on->recording ? VK_SUCCESS : driver.vkBeginCommandBuffer(on->commands, &info);
+    if (result != VK_SUCCESS)
+        return result;
     on->recording = true;
     barrier(on, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
             VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT);
-    return true;
+    return VK_SUCCESS;
 }
 
-static bool submit(lane *on)
+static VkResult submit(lane *on)
 {
     VkSubmitInfo info = {TYPE(SUBMIT_INFO), .commandBufferCount = 1,
                          .pCommandBuffers = &on->commands};
     barrier(on, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
     on->recording = false;
-    return CALL(vkEndCommandBuffer, on->commands) &&
-           CALL(vkQueueSubmit, on->queue, 1, &info, on->fence);
+    VkResult result = driver.vkEndCommandBuffer(on->commands);
+    pthread_mutex_lock(&submitting);
+    if (result == VK_SUCCESS)
+        result = driver.vkQueueSubmit(on->queue, 1, &info, on->fence);
+    pthread_mutex_unlock(&submitting);
+    return result;
 }
 
-static bool wait_for_fence(const lane *on)
+static VkResult wait_for_fence(const lane *on)
 {
-    return CALL(vkWaitForFences, vk.device, 1, &on->fence, VK_TRUE, UINT64_MAX) &&
-           CALL(vkResetFences, vk.device, 1, &on->fence);
+    VkResult result = driver.vkWaitForFences(vk.device, 1, &on->fence, VK_TRUE, UINT64_MAX);
+    return result == VK_SUCCESS ? driver.vkResetFences(vk.device, 1, &on->fence) : result;
+}
+
+static VkResult finish(lane *on)
+{
+    VkResult result = submit(on);
+    return result == VK_SUCCESS ? wait_for_fence(on) : result;
 }
 
 static bool wait_for_work(void)
 {
-    return !vk.lanes[0].recording || (submit(&vk.lanes[0]) && wait_for_fence(&vk.lanes[0]));
+    return !vk.lanes[0].recording || check(finish(&vk.lanes[0]), "running the commands");
+}
+
+static VkResult record_copy(lane *on, direction way, const peer_memory *device,
+                            const peer_memory *host, size_t size)
+{
+    VkResult result = record(on);
+    if (result != VK_SUCCESS)
+        return result;
+    VkDeviceSize offsets[] = {host->offset, device->offset};
+    VkBufferCopy region = {offsets[way == DOWN], offsets[way == UP], size};
+    VkBuffer ends[] = {(VkBuffer)host->handle, (VkBuffer)device->handle};
+    driver.vkCmdCopyBuffer(on->commands, ends[way == DOWN], ends[way == UP], 1, &region);
+    return VK_SUCCESS;
 }
 
 static bool copy_on(lane *on, direction way, const peer_memory *device, const peer_memory *host,
                     size_t size)
 {
-    if (!record(on))
-        return false;
-    VkBufferCopy region = {.size = size};
-    VkBuffer ends[] = {(VkBuffer)host->handle, (VkBuffer)device->handle};
-    driver.vkCmdCopyBuffer(on->commands, ends[way == DOWN], ends[way == UP], 1, &region);
-    return true;
+    return check(record_copy(on, way, device, host, size), "vkBeginCommandBuffer");
 }
 
 static bool reserve_staging(size_t size)
@@ -362,7 +388,8 @@ static bool bind_buffers(uint64_t to, uint64_t from)
 
 static bool launch(const job *work, peer_memory *to, peer_memory *from)
 {
-    if (!bind_buffers(to->handle, from->handle) || !record(&vk.lanes[0]))
+    if (!bind_buffers(to->handle, from->handle) ||
+        !check(record(&vk.lanes[0]), "vkBeginCommandBuffer"))
         return false;
     VkCommandBuffer commands = vk.lanes[0].commands;
     driver.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, vk.pipelines[work->kernel]);
@@ -377,9 +404,26 @@ static bool launch(const job *work, peer_memory *to, peer_memory *from)
 static bool copy_both_ways(const peer_memory device[2], const peer_memory host[2], size_t size)
 {
     lane *up = &vk.lanes[0], *down = &vk.lanes[1];
-    return copy_on(up, UP, &device[UP], &host[UP], size) && submit(up) &&
-           copy_on(down, DOWN, &device[DOWN], &host[DOWN], size) && submit(down) &&
-           wait_for_fence(up) && wait_for_fence(down);
+    return copy_on(up, UP, &device[UP], &host[UP], size) && check(submit(up), "vkQueueSubmit") &&
+           copy_on(down, DOWN, &device[DOWN], &host[DOWN], size) &&
+           check(submit(down), "vkQueueSubmit") && check(wait_for_fence(up), "vkWaitForFences") &&
+           check(wait_for_fence(down), "vkWaitForFences");
+}
+
+static int upload_beside(const peer_memory *device, const peer_memory *host, size_t size)
+{
+    const peer_memory *source = host->handle ? host : &vk.second_staging;
+    VkResult result = VK_SUCCESS;
+    for (size_t at = 0, part; result == VK_SUCCESS && at < size; at += part) {
+        part = size - at < source->size ? size - at : source->size;
+        if (source != host)
+            memcpy(source->host, (char *)host->host + at, part);
+        peer_memory to = peer_part(device, at);
+        result = record_copy(&vk.lanes[1], UP, &to, source, part);
+        if (result == VK_SUCCESS)
+            result = finish(&vk.lanes[1]);
+    }
+    return result;
 }
 
 const peer vulkan_peer = {
@@ -392,4 +436,5 @@ const peer vulkan_peer = {
     .launch = launch,
     .wait = wait_for_work,
     .copy_both_ways = copy_both_ways,
+    .upload_beside = upload_beside,
 };

@@ -49,15 +49,15 @@ static bool has_figure(const row *result)
     return result->unit == UNIT_MEBIBYTES ? !problem() : result->own.seconds > 0;
 }
 
-static bool has_reference(const row *result)
+static bool has_reference(const row *result, timing reference)
 {
-    return result->own.seconds > 0 && result->other.seconds > 0;
+    return result->own.seconds > 0 && reference.seconds > 0;
 }
 
 // Above 1, the row's own way is the faster, whatever the unit.
-static double ratio(const row *result)
+static double ratio(const row *result, timing reference)
 {
-    return result->other.seconds / result->own.seconds;
+    return reference.seconds / result->own.seconds;
 }
 
 static void print_figure(const row *result, timing took)
@@ -68,14 +68,22 @@ static void print_figure(const row *result, timing took)
         printf(" %8.2f", took.cpu_seconds * 1e3);
 }
 
+static void print_reference(const row *result, const char *name, timing took)
+{
+    print_figure(result, took);
+    printf(" %7.2f  %s", ratio(result, took), name);
+}
+
 static void print_row(const row *result)
 {
     printf("  %-34s", result->name);
     if (has_figure(result))
         print_figure(result, result->own);
-    if (has_reference(result)) {
-        print_figure(result, result->other);
-        printf(" %7.2f  %s", ratio(result), result->reference);
+    if (has_reference(result, result->other))
+        print_reference(result, result->reference, result->other);
+    if (has_reference(result, result->tuned)) {
+        printf("\n%60s", "");
+        print_reference(result, result->tuned_name, result->tuned);
     }
     if (problem())
         printf(" %s: %s", problem_is_skip() ? "skipped" : "FAILED", problem());
@@ -103,10 +111,15 @@ static void print_row_json(const report *to, const row *result)
     if (result->own.seconds > 0)
         printf(", \"moved_bytes\": %.0f, \"staged_bytes\": %.0f", result->own.moved,
                result->own.staged);
-    if (has_reference(result)) {
+    if (has_reference(result, result->other)) {
         print_json_string(", \"reference\": {\"name\": ", result->reference);
         print_figure_json(result, result->other);
-        printf("}, \"ratio\": %.4g", ratio(result));
+        printf("}, \"ratio\": %.4g", ratio(result, result->other));
+    }
+    if (has_reference(result, result->tuned)) {
+        print_json_string(", \"tuned\": {\"name\": ", result->tuned_name);
+        print_figure_json(result, result->tuned);
+        printf("}, \"tuned_ratio\": %.4g", ratio(result, result->tuned));
     }
     if (problem())
         print_json_string(problem_is_skip() ? ", \"skipped\": " : ", \"error\": ", problem());

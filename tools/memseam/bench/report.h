@@ -20,6 +20,8 @@ typedef struct row {
     timing own;
     const char *reference; // what `other` is
     timing other;
+    const char *tuned_name; // what `tuned` is: the second reference of a job
+    timing tuned;
 } row;
 
 typedef struct heading {

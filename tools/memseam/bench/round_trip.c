@@ -41,18 +41,26 @@ static unsigned runs_for(const bench *run, size_t size)
     return run->repeats * (factor < MOST_EXTRA_RUNS ? (unsigned)factor : MOST_EXTRA_RUNS);
 }
 
-static void round_trip_row(bench *run, size_t size)
+static void round_trip_row(bench *run, size_t size, const char *suffix)
 {
-    row result = new_row(run, UNIT_MICROSECONDS, "plain calls", "%s", size_text(size).text);
+    row result =
+        new_row(run, UNIT_MICROSECONDS, "plain calls", "%s%s", size_text(size).text, suffix);
     result.bytes = size;
-    data part = {run->heap.words, size, 0};
-    part.sum = data_checksum(&part, 1);
+    data part = data_front(&run->heap, size);
     subject on = {run, NULL, &part};
     trial plain = {run->raw.api ? plain_round_trip : NULL, &on};
     if (wrap_subject(&on, 0))
         measure_beside_plain((trial){round_trip, &on}, plain, runs_for(run, size), &result);
     release_subject(&on);
     finish_row(run, &result);
+}
+
+void round_trip_rows(bench *run, const char *suffix)
+{
+    for (uint64_t size = SMALLEST; size < run->heap.size; size *= 4)
+        round_trip_row(run, (size_t)size, suffix);
+    round_trip_row(run, run->heap.size, suffix);
+    run->heap.sum = data_checksum(&run->heap, 1);
 }
 
 // ---- Beyond the heap's size --------------------------------------------------------------------
@@ -127,10 +135,7 @@ static void large_row(bench *run, uint64_t size)
 
 void bench_round_trip(bench *run)
 {
-    for (uint64_t size = SMALLEST; size < run->heap.size; size *= 4)
-        round_trip_row(run, (size_t)size);
-    round_trip_row(run, run->heap.size);
-    run->heap.sum = data_checksum(&run->heap, 1);
+    round_trip_rows(run, "");
     if ((uint64_t)BEYOND * run->heap.size <= LARGEST_JOB)
         large_row(run, (uint64_t)BEYOND * run->heap.size);
 }

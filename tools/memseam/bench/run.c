@@ -5,11 +5,12 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char help[] =
     "Usage: memseam bench [OPTION]...\n\n"
     "Measures memseam beside the raw API, on random data, and checks the bytes.\n\n"
-    "  --only LIST     the groups to run, with commas (default: all)\n"
+    "  --only LIST     the groups or parts to run, with commas (default: all)\n"
     "  --size BYTES    whole MiB, up to 4GiB (default: 1GiB, or 16MiB on a software device)\n"
     "  --threads N     copy threads (default: the library's choice)\n"
     "  --repeats N     runs behind each median (default: 3)\n"
@@ -18,7 +19,8 @@ static const char help[] =
     "Groups:";
 
 // "open" must see the first transfer. Tracking splits the heap's huge pages, so it follows the
-// other transfers. What a run that is cut off can best spare comes last.
+// other transfers. What a run that is cut off can best spare comes last. A group with no function
+// stands for the parts that follow it.
 static const struct {
     const char *name, *summary;
     void (*run)(bench *);
@@ -27,7 +29,18 @@ static const struct {
     {"link", "the raw API's own copies", bench_link},
     {"upload", "a whole mirror goes to the device", bench_upload},
     {"download", "a whole mirror comes home", bench_download},
-    {"cores", "malloc memory, with the process confined to 2, 4 and 8 cores", bench_cores},
+    {"jobs", "everyday jobs, beside the plain calls and tuned code on pinned memory", NULL},
+    {"jobs/frames", "a new frame goes up, a kernel maps it, the result comes down",
+     bench_frames_job},
+    {"jobs/tiles", "the whole size goes in and out, in 32 tiles", bench_tiles_job},
+    {"jobs/arrays", "many small arrays are gathered on the device", bench_arrays_job},
+    {"jobs/upload", "an upload with one copy thread, and with four", bench_upload_job},
+    {"jobs/download", "a download into memory that was never touched", bench_download_job},
+    {"jobs/latency", "a small round trip beside another thread's uploads", bench_latency_job},
+    {"jobs/solver", "100 steps, with a wait and a 4-byte read after each", bench_solver_job},
+    {"cores", "malloc memory, with the process confined to a few cores", NULL},
+    {"cores/whole", "whole transfers on 2, 4 and 8 cores", bench_confined_transfers},
+    {"cores/trips", "round trips of each size on 2 cores", bench_confined_round_trips},
     {"round-trip", "edit, upload, change every word, download", bench_round_trip},
     {"stream", "triple-buffered frames, up and down at once", bench_stream},
     {"dispatch", "a small kernel whose buffer is up to date", bench_dispatch},
@@ -37,7 +50,7 @@ static const struct {
     {"replay", "a recorded chain of small kernels", bench_replay},
     {"pool", "device memory that is reused", bench_pool},
     {"convert", "layouts change on the device; bytes read and written", bench_convert},
-    {"file", "a cached file goes to the device", bench_file},
+    {"file", "a file goes to the device", bench_file},
     {"sort", "sort-unique of random keys that stay on the device", bench_sort},
 };
 
@@ -151,11 +164,14 @@ static void run_groups(bench *run, unsigned chosen)
         report_group(&run->report, "raw", "the rows below go without its figures");
         finish_row(run, &result);
     }
-    for (size_t i = 0; i < COUNT_OF(groups); i++) {
-        if (chosen >> i & 1) {
-            report_group(&run->report, groups[i].name, groups[i].summary);
-            groups[i].run(run);
-        }
+    for (size_t i = 0, group = 0; i < COUNT_OF(groups); i++) {
+        if (!strchr(groups[i].name, '/'))
+            group = i;
+        if (!groups[i].run || !((chosen >> i | chosen >> group) & 1))
+            continue;
+        if (run->report.group != groups[group].name)
+            report_group(&run->report, groups[group].name, groups[group].summary);
+        groups[i].run(run);
     }
     report_end(&run->report);
 }

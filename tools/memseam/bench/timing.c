@@ -76,6 +76,12 @@ static timing median(timing *runs, size_t count)
     return middle;
 }
 
+timing percentile(timing *runs, size_t count, unsigned percent)
+{
+    qsort(runs, count, sizeof *runs, by_seconds);
+    return runs[(count * percent + 99) / 100 - 1];
+}
+
 bool measure_pair(trial first, trial second, unsigned runs, timing *first_out, timing *second_out)
 {
     size_t count = (size_t)runs + 1;

@@ -33,6 +33,9 @@ bool measure(trial one, unsigned runs, timing *out);
 // The same for two trials, which take turns so that a busy spell of the machine slows both.
 bool measure_pair(trial first, trial second, unsigned runs, timing *first_out, timing *second_out);
 
+// Sorts `runs`, and returns the quickest that `percent` of them do not exceed.
+timing percentile(timing *runs, size_t count, unsigned percent);
+
 // The mean of `runs` runs, for work whose occasional slow run is part of its cost.
 bool measure_mean(trial one, unsigned warm_ups, unsigned runs, timing *out);
 

@@ -50,7 +50,7 @@ static bool download(void *context, timing *out)
     return ok && data_check(on->host);
 }
 
-static bool measure_transfer(subject *on, direction way, timing *out)
+bool measure_transfer(subject *on, direction way, timing *out)
 {
     timing took;
     bool ok = measure((trial){way == UP ? upload : download, on}, on->run->repeats, &took) &&
@@ -118,12 +118,25 @@ static void confined_row(bench *run, direction way, unsigned cores)
     end_confinement();
 }
 
-void bench_cores(bench *run)
+void bench_confined_transfers(bench *run)
 {
     uint64_t before = seam_device_get(run->device, SEAM_SETTING_COPY_THREADS);
     for (direction way = UP; way <= DOWN; way++)
         for (unsigned cores = 2; cores <= 8; cores *= 2)
             confined_row(run, way, cores);
+    seam_device_set(run->device, SEAM_SETTING_COPY_THREADS, before);
+}
+
+void bench_confined_round_trips(bench *run)
+{
+    uint64_t before = seam_device_get(run->device, SEAM_SETTING_COPY_THREADS);
+    row refused = new_row(run, UNIT_MICROSECONDS, NULL, "round trips, 2 cores");
+    if (confine_to_cores(2) &&
+        succeeded(seam_device_set(run->device, SEAM_SETTING_COPY_THREADS, 2)))
+        round_trip_rows(run, " round trip, 2 cores");
+    else
+        finish_row(run, &refused);
+    end_confinement();
     seam_device_set(run->device, SEAM_SETTING_COPY_THREADS, before);
 }
 
@@ -173,4 +186,5 @@ void bench_open(bench *run)
     }
     release_subject(&on);
     finish_row(run, &result);
+    first_sparse_upload_row(run);
 }
