@@ -154,6 +154,12 @@ class device
         check(seam_finish(get()));
     }
 
+    // Waits for the queued work, but moves nothing and hands no buffer to the host.
+    void drain() const
+    {
+        check(seam_drain(get()));
+    }
+
   private:
     std::shared_ptr<seam_device> handle_;
 };
@@ -288,14 +294,19 @@ class arena
             seam_buffer_release_async(block.mapped().release(), free_block, data);
     }
 
-    // Waits for the work on these blocks alone, which brings all their results home. The spans are
-    // empty so that a tracked block does not count as written.
+    // Waits for the work on these blocks alone, and brings all their results home. A tracked block
+    // finds the host's writes by itself, so none of it is named as written.
     void settle(seam_access access)
     {
         std::uint64_t count = work_count.load(std::memory_order_acquire);
         std::lock_guard<std::mutex> guard(lock_);
-        for (const auto &block : blocks_)
-            check(seam_host_access(block.second.range(0, 0), access, nullptr));
+        for (const auto &entry : blocks_) {
+            seam_buffer *block = entry.second.get();
+            bool tracked = seam_buffer_flags(block) & SEAM_TRACK;
+            check(seam_host_access(seam_all(block), tracked ? SEAM_ACCESS_READ : access, nullptr));
+            if (tracked)
+                check(seam_host_access(seam_range(block, 0, 0), access, nullptr));
+        }
         if (access == SEAM_ACCESS_WRITE)
             settled_.store(count, std::memory_order_release);
     }
@@ -550,6 +561,18 @@ template <class T = void, class Bytes> T *host_write(Bytes &&bytes)
 {
     return static_cast<T *>(
         detail::make<void>(seam_host_access, detail::writable(bytes), SEAM_ACCESS_WRITE));
+}
+
+// The same for bytes that the host replaces whole, so nothing is downloaded.
+template <class T = void, class Bytes> T *host_overwrite(Bytes &&bytes)
+{
+    return static_cast<T *>(
+        detail::make<void>(seam_host_access, detail::writable(bytes), SEAM_ACCESS_OVERWRITE));
+}
+
+template <class Bytes> void prefetch(const Bytes &bytes, seam_side side)
+{
+    detail::check_queued(seam_prefetch(span(bytes), side));
 }
 
 // While it lives, the caller enqueues work on `uses` with the device's own API.

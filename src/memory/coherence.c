@@ -73,6 +73,13 @@ static sm_range disturbed(const sm_use *use)
     return use->writes ? sm_mirror_window(buffer, use->range) : (sm_range){0, 0};
 }
 
+seam_status sm_coherence_check_file(const sm_use *use)
+{
+    const seam_buffer *buffer = use->buffer;
+    bool reads_file = sm_buffer_is_read_in_place(buffer) || must_upload(use);
+    return reads_file ? sm_file_check(buffer->from.file) : SEAM_OK;
+}
+
 seam_status sm_coherence_inquire(const sm_use *uses, size_t count, bool *needs_preparing)
 {
     seam_buffer *buffer = uses->buffer;
@@ -90,8 +97,7 @@ seam_status sm_coherence_inquire(const sm_use *uses, size_t count, bool *needs_p
     }
     *needs_preparing = uploads || disturbs || state->needs_zero || state->needs_scan ||
                        (buffer->origin == SM_ORIGIN_HANDLE && sm_buffer_is_idle(buffer));
-    bool reads_file = buffer->from.file && (uploads || sm_buffer_is_read_in_place(buffer));
-    return reads_file ? sm_file_check(buffer->from.file) : SEAM_OK;
+    return SEAM_OK;
 }
 
 // Device memory is zeroed at its first use, and only if some of it might be seen.
@@ -320,8 +326,10 @@ static seam_status access_mirror(seam_buffer *buffer, sm_range range, seam_acces
         sm_list_remove(&state->in_written);
     if (access == SEAM_ACCESS_READ)
         return SEAM_OK;
-    if (!has_rest && (manual || sm_range_size(range) == buffer->size) &&
-        !sm_list_empty(&state->in_used))
+    // Handing over all of it costs nothing where the host's writes are named or found.
+    bool hands_all =
+        (buffer->flags & (SEAM_MANUAL | SEAM_TRACK)) || sm_range_size(range) == buffer->size;
+    if (!has_rest && hands_all && !sm_list_empty(&state->in_used))
         SM_TRY(sm_coherence_finish_use(buffer, SEAM_FOREVER));
     SM_TRY(sm_downloads_settle(buffer, SEAM_FOREVER));
     if (!sm_ranges_add(&state->host_newer, range))

@@ -34,9 +34,12 @@ uint64_t sm_coherence_last_batch(const seam_buffer *buffer);
 
 // ---- Work is queued ----------------------------------------------------------------------------
 
+// Fails if the use of a loaded buffer would read a file that has changed. It needs no claim.
+seam_status sm_coherence_check_file(const sm_use *use);
+
 // Each of these takes the uses of one buffer.
 
-// Makes the checks, which have no effect, and says whether there is anything for `prepare` to do.
+// Says whether there is anything for `prepare` to do.
 // Nobody else has claimed the buffer. It never unlocks.
 seam_status sm_coherence_inquire(const sm_use *uses, size_t count, bool *needs_preparing);
 

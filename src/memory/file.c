@@ -112,7 +112,7 @@ void sm_file_record_use(seam_buffer *buffer)
     device->timeline.starting = blank_lost_pages;
 }
 
-seam_status sm_files_check_finished(seam_device *device)
+seam_status sm_files_check_finished(seam_device *device, bool forgets)
 {
     seam_status status = SEAM_OK;
     sm_link *in_use = &device->memory.files_in_use;
@@ -123,6 +123,8 @@ seam_status sm_files_check_finished(seam_device *device)
         if (file->first_read > reached)
             continue;
         status = sm_file_check(file);
+        if (status != SEAM_OK && !forgets)
+            break;
         file->first_read = reached + 1;
         if (file->last_read <= reached)
             sm_list_remove(&file->in_use);

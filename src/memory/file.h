@@ -36,7 +36,8 @@ seam_status sm_file_refuse(const sm_file *file);
 // Notes that the work lane's latest batch reads the buffer's file in place.
 void sm_file_record_use(seam_buffer *buffer);
 
-// After a wait: SEAM_ERROR_FILE if a file has changed that the finished work read in place.
-seam_status sm_files_check_finished(seam_device *device);
+// After a wait: SEAM_ERROR_FILE if a file has changed that the finished work read in place. If it
+// `forgets` the change, only further work on that file brings the error back.
+seam_status sm_files_check_finished(seam_device *device, bool forgets);
 
 #endif

@@ -139,7 +139,7 @@ __attribute__((noinline)) static seam_status access_with_lock(const seam_span *s
     unsigned char *start = NULL;
     status = access_own(buffer, range, access, &start);
     if (status == SEAM_OK)
-        status = sm_files_check_finished(device);
+        status = sm_files_check_finished(device, true);
     if (status == SEAM_OK && data)
         *data = start;
     return sm_release_and_unlock(device, status, true);

@@ -122,7 +122,7 @@ static seam_status order_with_peers(sm_work *work)
     return status;
 }
 
-static seam_status check_buffers(sm_work *work, bool *is_contended)
+static seam_status check_buffers(sm_work *work)
 {
     for (const sm_use *use = work->uses; use < work->uses + work->count; use++) {
         seam_buffer *buffer = use->buffer;
@@ -133,13 +133,25 @@ static seam_status check_buffers(sm_work *work, bool *is_contended)
                            work->name ? work->name : "a scope", sm_buffer_name(buffer).text);
         if (sm_buffer_is_held(buffer))
             SM_TRY(sm_scopes_allow(buffer, use->writes, work->external));
-        if (buffer->holds.is_batched) {
-            unclaim(work, true);
-            sm_small_copies_send_for(buffer);
-        }
-        *is_contended |= sm_buffer_is_claimed(buffer, work);
+        if (buffer->from.file && !use->is_prepared)
+            SM_TRY(sm_coherence_check_file(use));
     }
     return SEAM_OK;
+}
+
+// Waits for a moment if another call has one of the buffers, or sends the copies that it has put
+// off.
+static void let_others_finish(sm_work *work)
+{
+    for (const sm_use *use = work->uses; use < work->uses + work->count; use++) {
+        if (use->buffer->holds.is_batched) {
+            unclaim(work, true);
+            sm_small_copies_send_for(use->buffer);
+        } else if (sm_buffer_is_claimed(use->buffer, work)) {
+            sm_lock_wait(&work->device->timeline.lock, SEAM_FOREVER);
+            return;
+        }
+    }
 }
 
 // A buffer that needs nothing stays unclaimed, so that other threads can go on using it.
@@ -171,22 +183,22 @@ static seam_status claim_and_prepare(sm_work *work)
     return SEAM_OK;
 }
 
-// On success, the lock has been held since all the buffers were seen to be ready.
-static seam_status get_ready(sm_work *work, bool *has_peers)
+// On success, the lock has been held since all the buffers were seen to be ready. They passed
+// their checks at turn `checked` of the lock.
+static seam_status get_ready(sm_work *work, uint64_t checked, bool *has_peers)
 {
     sm_timeline *timeline = &work->device->timeline;
     for (;;) {
         uint64_t turn = timeline->lock.turn;
-        bool is_contended = false;
+        if (turn != checked)
+            SM_TRY(check_buffers(work));
+        let_others_finish(work);
         SM_TRY(sm_timeline_status(timeline));
-        SM_TRY(check_buffers(work, &is_contended));
         if (turn != timeline->lock.turn)
             continue;
         if (needs_ordering(work)) {
             *has_peers = true;
             SM_TRY(order_with_peers(work));
-        } else if (is_contended) {
-            sm_lock_wait(&timeline->lock, SEAM_FOREVER);
         } else {
             SM_TRY(claim_and_prepare(work));
             // Uploads and zero fills went to our own lane, which external commands then follow.
@@ -245,13 +257,13 @@ static void commit(sm_work *work, sm_link *spare_holds)
         device->checker->launch_queued(SM_CONTAINER(link, sm_guarded_launch, in_owner));
 }
 
-static seam_status run(sm_work *work, sm_link *spare_holds, bool *has_peers)
+static seam_status run(sm_work *work, uint64_t checked, sm_link *spare_holds, bool *has_peers)
 {
     if (work->external || work->scope)
         SM_TRY(sm_holds_reserve(spare_holds, work->count));
     if (work->external && work->program)
         SM_TRY(sm_scope_keep_program(work->external, work->program));
-    SM_TRY(get_ready(work, has_peers));
+    SM_TRY(get_ready(work, checked, has_peers));
     seam_status status = encode(work);
     if (work->program)
         work->program->busy = sm_device_latest(work->device);
@@ -282,6 +294,8 @@ static seam_status rehearse(sm_work *work)
         return sm_fail(SEAM_ERROR_BUSY,
                        "a native scope cannot open while this thread encodes "
                        "into someone else's command buffer. End that scope first.");
+    if (!work->recording)
+        SM_TRY(check_buffers(work));
     if (work->reserve)
         SM_TRY(work->reserve(work));
     sm_encoder encoder = sm_device_encoder(device);
@@ -296,11 +310,12 @@ seam_status sm_work_queue(sm_work *work)
     sm_list_init(&spare_holds);
     bool has_peers = false;
     sm_device_lock(device);
+    uint64_t checked = device->timeline.lock.turn;
     seam_status status = rehearse(work);
     if (work->recording) {
         status = sm_recording_add(work->recording, work, status);
     } else if (status == SEAM_OK && (status = catch_up(device)) == SEAM_OK) {
-        status = run(work, &spare_holds, &has_peers);
+        status = run(work, checked, &spare_holds, &has_peers);
     }
     sm_failure failure;
     sm_failure_start(&failure, status);

@@ -15,10 +15,10 @@ static seam_status bring_home_and_dispose(seam_buffer *buffer, uint64_t deadline
     seam_device *device = buffer->device;
     sm_wait_event wait = {.serial = sm_coherence_last_batch(buffer), .buffer = buffer};
     seam_status status = sm_device_wait(device, wait, deadline);
-    if (status == SEAM_OK && buffer->from.file)
-        status = sm_files_check_finished(device);
     if (status == SEAM_OK && sm_buffer_is_borrowed(buffer))
         status = sm_coherence_bring_all(buffer, deadline);
+    if (status == SEAM_OK && sm_buffer_is_borrowed(buffer))
+        status = sm_files_check_finished(device, !buffer->ending.callback);
     if (status == SEAM_ERROR_TIMEOUT)
         return status;
     sm_failure failure;

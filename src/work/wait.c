@@ -152,7 +152,7 @@ static seam_status wait_and_unlock(seam_device *device, seam_status status, uint
     if (helpers > 0)
         sm_copy_pool_leave(pool, helpers);
     if (status == SEAM_OK)
-        status = sm_files_check_finished(device);
+        status = sm_files_check_finished(device, true);
     if (status == SEAM_ERROR_TIMEOUT)
         sm_error_set("the work has not finished yet, or its results are still on their way. Wait "
                      "again, or for longer.");
@@ -214,7 +214,7 @@ seam_status seam_drain(seam_device *device)
         status = sm_device_wait(device, (sm_wait_event){.serial = ticket}, SEAM_FOREVER);
     if (status == SEAM_OK) {
         sm_release_finished(device);
-        status = sm_files_check_finished(device);
+        status = sm_files_check_finished(device, true);
     }
     return sm_release_and_unlock(device, status, true);
 }
