@@ -9,7 +9,16 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
-from results import API_NAMES, Row, Run, job_title, measured_rows, read, size_text, time_text
+from results import (
+    API_NAMES,
+    Row,
+    Run,
+    job_title,
+    measured_rows,
+    read,
+    size_text,
+    time_text,
+)
 
 Lines = dict[str, dict[float, float]]  # label, then x, then y
 BAR_HEIGHT = 0.27  # of the room for one job

@@ -5,7 +5,16 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from results import API_NAMES, Row, Run, job_title, measured_rows, read, size_text, time_text
+from results import (
+    API_NAMES,
+    Row,
+    Run,
+    job_title,
+    measured_rows,
+    read,
+    size_text,
+    time_text,
+)
 
 Cell = Callable[[Run], str]
 MISSING = "-"

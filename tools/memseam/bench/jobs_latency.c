@@ -100,10 +100,12 @@ static bool check_last_upload(contention *c)
 static bool measure_trips(contention *c, unsigned uploads, timing *out)
 {
     timing *trips = calloc(MOST_TRIPS, sizeof *trips);
+    if (!trips)
+        return fail("the host has no memory left");
     pthread_t thread;
-    bool started = (trips || fail("the host has no memory left")) && small_trip(c, &(timing){0}) &&
-                   (pthread_create(&thread, NULL, keep_uploading, c) == 0 ||
-                    fail("a thread cannot be started"));
+    bool started =
+        small_trip(c, &(timing){0}) && (pthread_create(&thread, NULL, keep_uploading, c) == 0 ||
+                                        fail("a thread cannot be started"));
     bool ok = started;
     size_t count = 0;
     while (ok && (count == 0 || (count < MOST_TRIPS && c->uploads < uploads && !c->stop))) {
