@@ -18,6 +18,7 @@ GROUPS = [
     "link",
     "upload",
     "download",
+    "jobs",
     "cores",
     "round-trip",
     "stream",
@@ -184,6 +185,9 @@ class OnDevice(Case):
                 if row["group"] != "open" and row["unit"] != "MiB" and "skipped" not in row:
                     speed = row["reference"]["seconds"] / row["seconds"]
                     self.assertAlmostEqual(row["ratio"] / speed, 1, places=2)
+                if row["group"] == "jobs":
+                    speed = row["tuned"]["seconds"] / row["seconds"]
+                    self.assertAlmostEqual(row["tuned_ratio"] / speed, 1, places=2)
 
 
 class WrongBytes(Case):
@@ -207,9 +211,9 @@ class Plot(Case):
         script = Path(__file__).resolve().parents[2] / "bench" / "plot.py"
         with tempfile.TemporaryDirectory() as folder:
             data = Path(folder, "run.json")
-            data.write_text(self.output("bench", *SMALL, "--only=round-trip,tracked", "--json"))
+            data.write_text(self.output("bench", *SMALL, "--only=jobs/frames,tracked", "--json"))
             subprocess.run([sys.executable, script, data, "--out", folder], check=True)
-            self.assertIn("4 KiB", Path(folder, "rate.svg").read_text())
+            self.assertIn("4 KiB", Path(folder, "jobs.svg").read_text(encoding="utf-8"))
             self.assertIn("memseam, SEAM_PIN", Path(folder, "frames.svg").read_text())
 
 
