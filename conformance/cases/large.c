@@ -55,7 +55,7 @@ static void check_limit_is_named(seam_status status)
 static size_t past_the_limit(void)
 {
     uint64_t limit = seam_device_limit(device, SEAM_LIMIT_BUFFER_SIZE);
-    if (limit > SIZE_MAX / 3 || limit > (uint64_t)1 << 40)
+    if (limit > (SIZE_MAX > UINT32_MAX ? (uint64_t)1 << 40 : SIZE_MAX / 3))
         skip_case("the device's largest buffer is near the size of the address space");
     return (size_t)limit + 1;
 }

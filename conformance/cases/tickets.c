@@ -2,15 +2,17 @@
 #include "harness/rig.h"
 
 // A trial says whether a call returned while `ms` of other work was still running. A busy machine
-// can only make it say no, so it is repeated with longer work.
+// can only make it say no, so it is repeated with longer work. Such a machine also makes the device
+// seem slower than it is, so the clock decides when the work has been long enough.
 static bool ever_overtakes(bool (*trial)(double ms))
 {
     measure_speed();
-    for (unsigned ms = 4; ms <= 1024; ms *= 4) {
+    for (unsigned ms = 4; ms <= 65536; ms *= 4) {
+        double began = now_ms();
         bool overtook = trial(ms);
         finish();
-        if (overtook)
-            return true;
+        if (overtook || (ms >= 1024 && now_ms() - began >= 500))
+            return overtook;
     }
     return false;
 }

@@ -96,15 +96,16 @@ static double time_rounds(seam_span out, uint32_t rounds)
     return now_ms() - began;
 }
 
-// Other processes can only slow a run down, so the fastest counts.
+// Other processes can only slow a run down, so the fastest counts. On a busy machine even a short
+// run takes long, so the rounds rise until the time rises with them.
 void measure_speed(void)
 {
     if (rounds_per_ms > 0)
         return;
     seam_span out = seam_all(alloc(device, SLOW_WORDS * WORD, SEAM_DEVICE_ONLY));
     time_rounds(out, 0);
-    double least = 0;
-    for (uint32_t rounds = 1; rounds <= MOST_ROUNDS && least < 10; rounds *= 4) {
+    double least = 0, before = 0;
+    for (uint32_t rounds = 1; rounds <= MOST_ROUNDS; rounds *= 4) {
         least = time_rounds(out, rounds);
         for (int retry = 0; retry < 3 && least >= 10; retry++) {
             double again = time_rounds(out, rounds);
@@ -112,6 +113,9 @@ void measure_speed(void)
         }
         if (rounds / least > rounds_per_ms)
             rounds_per_ms = rounds / least;
+        if (before >= 3 && least >= 3 * before)
+            break;
+        before = least;
     }
     release(out.buffer);
 }

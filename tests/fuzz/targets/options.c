@@ -115,13 +115,24 @@ static size_t copy_threads(const char *text)
     return threads;
 }
 
-// What is not a positive number counts as unset.
+#define SPACES " \t\n\v\f\r"
+
+static const char *past_spaces(const char *text)
+{
+    return text + strspn(text, SPACES);
+}
+
+// Spaces and a pair of quotes may surround it. What is not a positive number counts as unset.
 static void check_copy_threads(const char *text)
 {
     static size_t usual;
     usual = usual ? usual : copy_threads("");
-    const char *rest;
-    wide number = leading_number(text, &rest);
+    const char *rest, *quote = past_spaces(text);
+    bool quoted = *quote == '"' || *quote == '\'';
+    wide number = leading_number(past_spaces(quote + quoted), &rest);
+    rest = past_spaces(rest);
+    if (quoted)
+        rest = *rest == *quote ? past_spaces(rest + 1) : quote;
     REQUIRE(copy_threads(text) ==
             (!*rest && number > 0 ? SM_MIN(number, SM_THREAD_POOL_LIMIT) : usual));
 }
