@@ -32,8 +32,10 @@ static void set_scene(void)
     add_kernel(device);
 }
 
+// With an empty pool, any scratch memory that a call takes shows.
 static void take_statistics(void)
 {
+    OK(seam_device_trim(device));
     scene.before[0] = statistics_of(device);
     scene.before[1] = statistics_of(second_device());
 }
