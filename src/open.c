@@ -6,6 +6,7 @@
 #include "memory/dispose.h"
 #include "os/guest.h"
 #include "work/external_commands.h"
+#include "work/stamps.h"
 
 static void destroy(seam_device *device)
 {
@@ -17,12 +18,14 @@ static void destroy(seam_device *device)
     SM_OBSERVE(device, closing, SM_CLOSING_DEVICE);
     sm_pool_give(&device->pool, device->work.empty, 0);
     sm_timeline_drain(&device->timeline); // disposing of a buffer may have ended its mapping
+    sm_stamps_destroy(device);
     sm_pool_trim(&device->pool, 0);
     sm_staging_trim(&device->engine.staging);
     sm_device_unlock(device);
     free(device->memory.small_copies);
     sm_engine_destroy(&device->engine);
     sm_builtins_destroy(&device->builtins, device->driver);
+    sm_builds_destroy(&device->builds);
     device->driver->api->close(device->driver);
     sm_timeline_destroy(&device->timeline);
     device->gone = device->checker;
@@ -58,6 +61,7 @@ seam_status sm_device_adopt(sm_driver *driver, seam_device **out)
     // Device memory comes in multiples of 16 bytes.
     driver->facts.max_buffer = sm_round_down(SM_MIN(driver->facts.max_buffer, PTRDIFF_MAX), 16);
     sm_timeline_init(&device->timeline, driver);
+    sm_builds_init(&device->builds);
     sm_engine_init(&device->engine, &device->timeline, &device->builtins);
     sm_pool_init(&device->pool, &device->timeline);
     sm_guest guest; // a driver may start its threads at the first submission

@@ -18,9 +18,9 @@ static void local_memory_belongs_to_each_group(void)
     desc.cpu = reverse_on_cpu;
     seam_kernel *kernel = new_kernel(&desc);
     array data = new_ramp(2048, 0, 0);
-    seam_arg args[] = {seam_writes(data.all), seam_local(256), seam_local(16)};
+    seam_arg args[] = {seam_writes(data.all), seam_local(256), seam_local(0)};
     seam_grid grid = seam_grid1(2048);
-    REFUSED(seam_dispatch(kernel, grid, args, 3), SEAM_ERROR_INVALID, "at most one");
+    REFUSED(seam_dispatch(kernel, grid, args, 3), SEAM_ERROR_INVALID, "at least one byte");
     OK(seam_dispatch(kernel, grid, args, 2));
     args[1] = seam_local(seam_device_limit(device, SEAM_LIMIT_LOCAL_BYTES) + 1);
     REFUSED(seam_dispatch(kernel, grid, args, 2), SEAM_ERROR_LIMIT, "local memory");

@@ -33,6 +33,24 @@ seam_kernel *new_kernel(const seam_kernel_desc *desc)
     return kernel;
 }
 
+seam_kernel *new_kernel_or_skip(const seam_kernel_desc *desc)
+{
+    seam_kernel *kernel;
+    seam_status status = seam_kernel_create(device, desc, &kernel);
+    if (status == SEAM_ERROR_UNSUPPORTED &&
+        (strstr(seam_last_error(), "has no code") || strstr(seam_last_error(), "NVRTC")))
+        skip_case("%s", seam_last_error());
+    OK(status);
+    defer(release_kernel, kernel);
+    return kernel;
+}
+
+void release_kernel_now(seam_kernel *kernel)
+{
+    forget(kernel);
+    seam_kernel_release(kernel);
+}
+
 seam_recording *begin_recording(void)
 {
     seam_recording *recording;

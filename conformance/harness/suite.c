@@ -15,6 +15,12 @@
     X(arguments) \
     X(parameters) \
     X(kernel_memory) \
+    X(builds) \
+    X(exact_grids) \
+    X(bindings) \
+    X(sampling) \
+    X(tuning) \
+    X(constant_spans) \
     X(tickets) \
     X(two_devices) \
     X(scopes) \

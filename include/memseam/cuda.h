@@ -40,9 +40,9 @@ SEAM_API seam_status seam_cuda_scope_stream(const seam_scope *scope, struct CUst
 // The CUdeviceptr of a binding's first byte; 0 for NULL.
 SEAM_API uint64_t seam_cuda_pointer(const seam_binding *binding);
 
-// An image over a 2D or layered array of the device's context; a cudaArray_t may be cast. Unsigned
-// bytes count as normalised, and four of them as RGBA8. The array stays the caller's, under the
-// rules for a buffer's memory.
+// An image over a 2D, layered or 3D array of the device's context; a cudaArray_t may be cast.
+// Unsigned bytes count as normalised, and four of them as RGBA8. The array stays the caller's,
+// under the rules for a buffer's memory.
 SEAM_API seam_status seam_cuda_image_adopt(seam_device *device, struct CUarray_st *array,
                                            seam_image **out);
 

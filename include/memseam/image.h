@@ -35,7 +35,10 @@ typedef struct seam_image_desc {
     seam_format format;
     size_t width, height;
     size_t layers; // 0 for a plain 2D image. Kernels see an array of one as another type
-    uint64_t reserved[4];
+    union {
+        size_t depth; // of a 3D image, which has no layers; else 0
+        uint64_t reserved[4];
+    };
 } seam_image_desc;
 
 // A zero-filled image.
@@ -73,6 +76,31 @@ SEAM_API seam_image_desc seam_image_describe(const seam_image *image);
 SEAM_API seam_arg seam_reads_image(const seam_image *image);
 SEAM_API seam_arg seam_writes_image(const seam_image *image);
 
+typedef int32_t seam_filter;
+enum {
+    SEAM_FILTER_NEAREST = 1,
+    SEAM_FILTER_LINEAR = 2,
+    // With either: coordinates count texels, and do not run from 0 to 1. The edge cannot repeat.
+    SEAM_FILTER_UNNORMALIZED = 1 << 4
+};
+
+// What lies outside an image.
+typedef int32_t seam_edge;
+enum {
+    SEAM_EDGE_CLAMP = 1, // the nearest texel
+    SEAM_EDGE_REPEAT = 2,
+    SEAM_EDGE_MIRROR = 3,
+    SEAM_EDGE_ZERO = 4
+};
+
+// An image that a dispatch reads through a sampler: a combined image sampler on Vulkan, a texture
+// object on CUDA. Where samplers are parameters of their own, the n-th seam_sampled or seam_sampler
+// goes to the n-th of them, wherever either stands. A CPU kernel gets the image alone.
+SEAM_API seam_arg seam_sampled(const seam_image *image, seam_filter filter, seam_edge edge);
+
+// A sampler alone, for a kernel that has more samplers than images.
+SEAM_API seam_arg seam_sampler(seam_filter filter, seam_edge edge);
+
 // What a CPU kernel's argument points at, and a binding's `handle` on that device.
 typedef struct seam_cpu_image {
     unsigned char *texels;
@@ -82,7 +110,8 @@ typedef struct seam_cpu_image {
 
 // ---- Copies ------------------------------------------------------------------------------------
 
-// A box of an image's texels. It is a plain value, and is checked where it is used.
+// A box of an image's texels. It is a plain value, and is checked where it is used. The slices of
+// a 3D image count as its layers.
 typedef struct seam_region {
     const seam_image *image;
     size_t x, y, layer;

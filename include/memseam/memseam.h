@@ -20,8 +20,10 @@
 
 #if defined(__GNUC__)
 #define SEAM_API __attribute__((visibility("default")))
+#define SEAM_ANONYMOUS __extension__ // C11 has structs without names, and C++ compilers take them
 #else
 #define SEAM_API
+#define SEAM_ANONYMOUS
 #endif
 
 #ifdef __cplusplus
@@ -116,7 +118,11 @@ enum {
     SEAM_LIMIT_GROUPS_X = 7,          // groups in a grid, by axis
     SEAM_LIMIT_GROUPS_Y = 8,
     SEAM_LIMIT_GROUPS_Z = 9,
-    SEAM_LIMIT_LOCAL_BYTES = 10 // local memory of one group
+    SEAM_LIMIT_LOCAL_BYTES = 10,   // local memory of one group
+    SEAM_LIMIT_SUBGROUP_SIZE = 11, // threads in a warp, wavefront or SIMD-group; 0 if unknown
+    SEAM_LIMIT_COMPUTE_UNITS = 12, // 0 if unknown
+    SEAM_LIMIT_HALF = 13,          // 1 if kernels can compute with 16-bit floats, else 0
+    SEAM_LIMIT_DOUBLE = 14         // the same for 64-bit floats
 };
 
 // Returns 0 for a limit that this version does not know.
@@ -340,10 +346,13 @@ SEAM_API seam_arg seam_writes(seam_span span);
 SEAM_API seam_arg seam_overwrites(seam_span span);
 // A value. Up to 16 bytes are copied at once, more when the work is queued.
 SEAM_API seam_arg seam_value(const void *data, size_t size);
+// A value that binds as a uniform block on Vulkan. Elsewhere it is a plain value.
+SEAM_API seam_arg seam_uniform(const void *data, size_t size);
 
 // ---- Kernels -----------------------------------------------------------------------------------
 
-// A count of threads. It is rounded up to whole groups, so kernels check their bounds.
+// A count of threads. It is rounded up to whole groups, so kernels check their bounds. But on
+// OpenCL, Metal and the CPU it is exact for a kernel that has no `group` and no local memory.
 typedef struct seam_grid {
     size_t x, y, z;
 } seam_grid;
@@ -352,10 +361,10 @@ SEAM_API seam_grid seam_grid1(size_t n);
 SEAM_API seam_grid seam_grid2(size_t width, size_t height);
 SEAM_API seam_grid seam_grid3(size_t width, size_t height, size_t depth);
 
-// The part of a grid that one call of a CPU kernel covers: always whole groups.
+// The part of a grid that one call of a CPU kernel covers: whole groups, up to the grid's end.
 typedef struct seam_cpu_range {
     size_t begin[3], end[3]; // threads, by axis
-    size_t grid[3];          // threads in the whole grid, after rounding
+    size_t grid[3];          // threads in the whole grid, after any rounding
     size_t group[3];
 } seam_cpu_range;
 
@@ -363,18 +372,28 @@ typedef struct seam_cpu_range {
 // value. The library's threads call it, several at once; it must not call memseam.
 typedef void (*seam_cpu_kernel)(const seam_cpu_range *range, void *const *args);
 
-// A kernel's code for each API that it should run on. Arguments bind in order. On Vulkan, spans
-// and images are bindings 0, 1, ... of set 0, and values are push constants, in order and naturally
+// The value of a specialization constant in SPIR-V, or of a function constant in MSL. It has the
+// size of the constant's type; a bool has 1 or 4 bytes.
+typedef struct seam_constant {
+    uint32_t id;
+    const void *data;
+    size_t size;
+} seam_constant;
+
+// A kernel's code for each API that it should run on. Arguments bind in order. On Vulkan, spans,
+// images and uniforms go to the descriptors, and values are push constants, in order and naturally
 // aligned. Nothing here need outlive seam_kernel_create.
 typedef struct seam_kernel_desc {
-    const char *entry; // the function's name; SPIR-V with one entry point "main" matches any
-    uint32_t group[3]; // threads in a group. All 0: the SPIR-V's own size, else 64 x 1 x 1
+    // The function's name, which on CUDA may be "space::scale<float, 4>". SPIR-V with one entry
+    // point "main" matches any.
+    const char *entry;
+    uint32_t group[3]; // threads in a group. All 0: the code's own size, else 64 x 1 x 1 or exact
     // The alignment that the kernel needs of its spans, as a power of two: 4 if it reads floats.
     // 0 means 16, enough for a float4. A span that has less goes through scratch memory.
     uint32_t alignment;
 
     const char *opencl; // OpenCL C source
-    const char *cuda;   // CUDA C++ source with an extern "C" entry; needs NVRTC at run time
+    const char *cuda;   // CUDA C++ source; needs NVRTC at run time
     const char *metal;  // Metal Shading Language source
     const void *spirv;
     size_t spirv_size; // bytes
@@ -391,11 +410,39 @@ typedef struct seam_kernel_desc {
     const char *opencl_options;
     const char *cuda_options;
 
-    uint64_t reserved[8];
+    SEAM_ANONYMOUS union {
+        struct {
+            const char *metal_options; // -DNAME=VALUE, -ffast-math, -std=metal3.0
+            const void *opencl_binary; // from CL_PROGRAM_BINARIES; tried before the source
+            size_t opencl_binary_size;
+            // For Vulkan and Metal. An id that the code does not use is ignored, as there.
+            const seam_constant *constants;
+            size_t constant_count;
+        };
+        uint64_t reserved[8];
+    };
 } seam_kernel_desc;
 
+// Kernels of one device that have the same code and options share one build, and so its global
+// variables, for as long as one of them lives.
 SEAM_API seam_status seam_kernel_create(seam_device *device, const seam_kernel_desc *desc,
                                         seam_kernel **out);
+
+typedef struct seam_kernel_info {
+    uint32_t group[3];      // as given, fixed by the code, or chosen
+    uint32_t group_threads; // in the largest group that this code can have here
+    uint32_t subgroup_size; // 0 if unknown
+    uint32_t exact;         // 1 if a direct grid with no seam_local is not rounded up, else 0
+    uint64_t local_bytes;   // that the code declares itself
+    uint64_t reserved[4];
+} seam_kernel_info;
+
+// All zero for NULL.
+SEAM_API seam_kernel_info seam_kernel_describe(const seam_kernel *kernel);
+
+// A device-only buffer over a __constant__ or __device__ variable of a CUDA kernel's build, which
+// the buffer keeps alive. Fills and copies of it run in order with the kernels.
+SEAM_API seam_status seam_kernel_symbol(seam_kernel *kernel, const char *name, seam_buffer **out);
 
 // Never blocks: queued work keeps the kernel. NULL is ignored.
 SEAM_API void seam_kernel_release(seam_kernel *kernel);
@@ -420,6 +467,14 @@ typedef uint64_t seam_ticket;
 
 // Starts what is queued. `out` may be NULL.
 SEAM_API seam_status seam_submit(seam_device *device, seam_ticket *out);
+
+// The same, and the device reads its clock once that work has finished.
+SEAM_API seam_status seam_submit_timed(seam_device *device, seam_ticket *out);
+
+// The device's time from one timed ticket to a later one, both among its last 1024. It waits until
+// `to`'s work has run, but brings nothing home.
+SEAM_API seam_status seam_elapsed(seam_device *device, seam_ticket from, seam_ticket to,
+                                  uint64_t *ns);
 
 // Waits for a ticket's work and brings its results home. SEAM_OK means that the bytes have landed.
 // After SEAM_ERROR_TIMEOUT the buffers are still in use, so wait again. A timeout of 0 polls: it

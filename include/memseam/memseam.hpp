@@ -135,6 +135,20 @@ class device
         return ticket;
     }
 
+    seam_ticket submit_timed() const
+    {
+        seam_ticket ticket = 0;
+        check(seam_submit_timed(get(), &ticket));
+        return ticket;
+    }
+
+    std::uint64_t elapsed_ns(seam_ticket from, seam_ticket to) const
+    {
+        std::uint64_t ns = 0;
+        check(seam_elapsed(get(), from, to, &ns));
+        return ns;
+    }
+
     void wait(seam_ticket ticket) const
     {
         check(seam_wait(get(), ticket, SEAM_FOREVER));
@@ -501,6 +515,29 @@ template <class Bytes> seam_arg overwrites(Bytes &&bytes)
     return seam_overwrites(detail::writable(bytes));
 }
 
+// The value must live until the work is queued.
+template <class T> seam_arg uniform(const T &value) noexcept
+{
+    seam_arg arg = detail::argument(value);
+    arg.options |= SEAM_ARG_UNIFORM;
+    return arg;
+}
+
+// Local memory for `count` elements.
+template <class T> seam_arg local(std::size_t count) noexcept
+{
+    return seam_local(count > SIZE_MAX / sizeof(T) ? SIZE_MAX : count * sizeof(T));
+}
+
+// An entry of a kernel's `constants`. The value must live until the kernel has been made.
+template <class T> seam_constant constant(std::uint32_t id, const T &value) noexcept
+{
+    static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>,
+                  "a device sees only the value's bytes");
+    return {id, std::addressof(value), sizeof value};
+}
+template <class T> seam_constant constant(std::uint32_t, const T &&) = delete;
+
 // How the buffer that holds these bytes is placed, and why.
 template <class Bytes> seam_placement placement(const Bytes &bytes)
 {
@@ -526,6 +563,17 @@ class kernel
     seam_kernel *get() const noexcept
     {
         return handle_.get();
+    }
+
+    seam_kernel_info info() const noexcept
+    {
+        return seam_kernel_describe(get());
+    }
+
+    // A __constant__ or __device__ variable, as for seam_kernel_symbol.
+    buffer symbol(const char *name) const
+    {
+        return buffer(detail::make<seam_buffer>(seam_kernel_symbol, get(), name));
     }
 
     // Queues the kernel. An argument that is not a seam_arg is passed by value, as its own type.

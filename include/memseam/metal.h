@@ -56,9 +56,9 @@ SEAM_API seam_status seam_metal_encode_begin(seam_device *device,
 // or asking for the work's buffers gives SEAM_ERROR_NOT_COMMITTED.
 SEAM_API seam_status seam_metal_encode_end(seam_scope *scope, seam_ticket *out);
 
-// Makes an image of level 0 of a 2D texture or a 2D array. Releasing it never blocks, so a texture
-// may be adopted, used and released inside a command buffer that is not committed yet. For a
-// managed texture, synchronising the CPU's copy is the caller's job.
+// Makes an image of level 0 of a 2D or 3D texture or a 2D array. Releasing it never blocks, so a
+// texture may be adopted, used and released inside a command buffer that is not committed yet. For
+// a managed texture, synchronising the CPU's copy is the caller's job.
 SEAM_API seam_status seam_metal_image_adopt(seam_device *device, SEAM_MTL(MTLTexture) texture,
                                             seam_image **out);
 

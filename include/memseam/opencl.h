@@ -46,7 +46,7 @@ SEAM_API seam_status seam_opencl_scope_queue(const seam_scope *scope, cl_command
 // pointer is `binding->address`.
 SEAM_API cl_mem seam_opencl_mem(const seam_binding *binding);
 
-// An image over your 2D image or 2D array, under the rules for a buffer. In a scope,
+// An image over your 2D or 3D image or 2D array, under the rules for a buffer. In a scope,
 // seam_opencl_mem gives any image's cl_mem.
 SEAM_API seam_status seam_opencl_image_adopt(seam_device *device, cl_mem image, seam_image **out);
 

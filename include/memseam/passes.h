@@ -12,18 +12,22 @@ extern "C" {
 
 // These take no place in the order of binding.
 enum {
-    SEAM_ARG_LOCAL = 8
+    SEAM_ARG_LOCAL = 8,
+    SEAM_ARG_SAMPLER = 9
 };
 
 // Bits of seam_arg's `options`.
 enum {
     SEAM_ARG_REACHED = 1 << 0,
-    SEAM_ARG_VARIABLE = 1 << 1
+    SEAM_ARG_VARIABLE = 1 << 1,
+    SEAM_ARG_UNIFORM = 1 << 2, // it may be combined with SEAM_ARG_VARIABLE
+    SEAM_ARG_SAMPLED = 1 << 3
 };
 
-// Memory that each group has to itself, with undefined contents. A dispatch has at most one. It is
-// the last parameter in OpenCL C, `extern __shared__` in CUDA, [[threadgroup(0)]] in MSL, and one
-// more entry of `args` on the CPU. SPIR-V declares a shared array of at least this size.
+// Memory that each group has to itself, with undefined contents. The n-th goes to the n-th `local`
+// parameter in OpenCL C or `threadgroup` one in MSL, and on the CPU they follow the other `args`.
+// In CUDA's `extern __shared__` they lie one after another, each at a multiple of 16. SPIR-V
+// declares shared arrays of at least their total.
 SEAM_API seam_arg seam_local(size_t size);
 
 // The address at which kernels see the span's first byte. It holds for the buffer's whole life.
@@ -41,9 +45,9 @@ SEAM_API seam_arg seam_variable(const void *data, size_t size);
 
 // Queues a kernel whose grid the device reads from `threads` when its turn comes: one, two or three
 // uint32_t, for x, y and z. Each is clamped to `most`, which must be within the device's limit, and
-// then rounded up to whole groups. If one is 0, nothing runs and no byte changes. CUDA and OpenCL
-// take a grid only from the host, so there this call waits for the work before it, and adds 1 to
-// SEAM_STAT_GRID_WAITS.
+// then rounded up as any grid is; on Metal, always. If one is 0, nothing runs and no byte changes.
+// CUDA and OpenCL take a grid only from the host, so there this call waits for the work before it,
+// and adds 1 to SEAM_STAT_GRID_WAITS.
 SEAM_API seam_status seam_dispatch_indirect(seam_kernel *kernel, seam_span threads, seam_grid most,
                                             const seam_arg *args, size_t count);
 

@@ -79,21 +79,25 @@ SEAM_API seam_status seam_vulkan_buffer_adopt(seam_device *device,
 SEAM_API seam_status seam_vulkan_scope_commands(const seam_scope *scope, VkCommandBuffer *out);
 
 // The buffer that holds a span, from `binding->offset`. It may hold other buffers' bytes too. If
-// memseam made it, it serves as a storage buffer, for transfers and for indirect commands.
+// memseam made it, it serves as a storage, uniform, vertex or index buffer, for transfers and for
+// indirect commands. A uniform's offset must suit minUniformBufferOffsetAlignment.
 SEAM_API VkBuffer seam_vulkan_buffer(const seam_binding *binding);
 
-// Level 0 of a 2D VkImage with one sample, which is bound to memory and owned by the family of the
-// device's queue. Vulkan cannot be asked any of this.
+// Level 0 of a 2D or 3D VkImage with one sample, which is bound to memory and owned by the family
+// of the device's queue. Vulkan cannot be asked any of this.
 typedef struct seam_vulkan_image_desc {
     VkImage image;
     VkFormat format;
     uint32_t width, height;
     uint32_t layers; // 0 for a plain 2D image
-    // As created: at least TRANSFER_SRC and TRANSFER_DST, and STORAGE for kernels to use it.
+    // As created: at least TRANSFER_SRC and TRANSFER_DST, and STORAGE or SAMPLED for kernels.
     VkImageUsageFlags usage;
     VkImageLayout layout; // the one that memseam finds it in, and leaves it in after each use
 
-    uint64_t reserved[8];
+    union {
+        uint32_t depth; // of a 3D image; else 0
+        uint64_t reserved[8];
+    };
 } seam_vulkan_image_desc;
 
 // Makes an image of the caller's, which stays the caller's. Releasing it waits for its work.

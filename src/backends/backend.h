@@ -11,6 +11,8 @@
 #ifndef SM_BACKENDS_BACKEND_H
 #define SM_BACKENDS_BACKEND_H
 
+#include "os/thread.h"
+
 #include <memseam/memseam.h>
 #include <stdbool.h>
 
@@ -59,10 +61,13 @@ typedef struct sm_facts {
     size_t binding_alignment; // of a bound argument's offset in its memory object; at least 1
     size_t max_arguments;     // at most SM_MAX_ARGUMENTS
     size_t max_value_bytes;   // in all the values of a launch
+    size_t max_uniform_bytes; // in one seam_uniform; 0 where that is a plain value
     size_t max_local_bytes;
     size_t max_group_threads;
     size_t max_group[3];
     uint64_t max_groups[3];
+    size_t subgroup_size, compute_units; // 0 if unknown
+    bool has_half, has_double;
 
     size_t copy_alignment;    // of the offsets and size of every `copy`, to or from staging too
     bool fills_words;         // `fill` takes any word, not only four equal bytes
@@ -73,7 +78,9 @@ typedef struct sm_facts {
     // One memory object may be used on two lanes at once if the bytes differ.
     bool lanes_share_memory;
     bool launches_indirect; // `launch` takes `indirect`
-    bool has_copy_lanes;    // false: only SM_LANE_WORK exists
+    // A launch may be `exact`, and one whose grid is indirect may be so too.
+    bool launches_exact, launches_exact_indirect;
+    bool has_copy_lanes; // false: only SM_LANE_WORK exists
     // The driver waits for unrelated work when it frees memory, an image or a program.
     bool frees_wait;
     // The caller's commands in a native scope are plain code, so the core waits first.
@@ -84,7 +91,7 @@ typedef struct sm_facts {
 
 // ---- Objects -----------------------------------------------------------------------------------
 
-// A back end embeds the next three as the first member of structs of its own.
+// A back end embeds the next four as the first member of structs of its own.
 
 // One opened device.
 typedef struct sm_driver {
@@ -113,10 +120,28 @@ typedef struct sm_memory {
     const unsigned char *readable;
 } sm_memory;
 
+// What the programs of one code share. The core makes it, zero-filled, and the back end builds the
+// code into it when a program first needs that.
+typedef struct sm_module {
+    sm_mutex lock;          // for the back end, which may compile under it
+    struct sm_build *build; // the core's
+} sm_module;
+
 typedef struct sm_program {
-    uint32_t group[3];  // the group that the code fixes, else 0
-    size_t max_threads; // in one of its groups
+    sm_module *module;    // set by the core
+    uint32_t group[3];    // the group that the code fixes, else 0
+    size_t max_threads;   // in one of its groups
+    size_t sure_threads;  // 0, or fewer than those, if larger groups may fail to launch
+    size_t subgroup_size; // 0 if it is the device's
+    uint64_t local_bytes; // that it declares itself
 } sm_program;
+
+// The parts of a kernel's description that a module is built from. Any may be NULL.
+typedef struct sm_code {
+    const char *source, *options, *assembly;
+    const void *binary;
+    size_t binary_size;
+} sm_code;
 
 // A point in a lane's work. Each back end casts it to what it has.
 typedef struct sm_fence sm_fence;
@@ -139,14 +164,34 @@ typedef struct sm_place {
 typedef enum sm_operand_kind {
     SM_OPERAND_MEMORY,
     SM_OPERAND_IMAGE, // its place's memory is the image
-    SM_OPERAND_VALUE
+    SM_OPERAND_VALUE,
+    SM_OPERAND_UNIFORM, // a value, and device memory for it, which the launch fills
+    SM_OPERAND_LOCAL,
+    SM_OPERAND_SAMPLER // its place's memory is its image, or NULL; see `follows`
 } sm_operand_kind;
+
+// How an image is sampled: a sum of one edge and any of the bits.
+typedef enum sm_sampling {
+    SM_EDGE_CLAMP,
+    SM_EDGE_REPEAT,
+    SM_EDGE_MIRROR,
+    SM_EDGE_ZERO,
+    SM_EDGE_MASK = 3,
+    SM_SAMPLING_LINEAR = 4,
+    SM_SAMPLING_UNNORMALIZED = 8,
+    SM_SAMPLING_COUNT = 16
+} sm_sampling;
 
 typedef struct sm_operand {
     sm_operand_kind kind;
     bool writes;
-    bool distrusted;   // check mode will look for writes, so order it as if it were written
-    size_t size;       // 0 for an empty span, whose place is some valid memory, never touched
+    bool distrusted;  // check mode will look for writes, so order it as if it were written
+    bool is_sampled;  // an image with a `sampling`
+    uint8_t sampling; // of that, and of a sampler
+    union {
+        size_t size;    // 0 for an empty span, whose place is some valid memory, never touched
+        size_t follows; // for a sampler: so many operands that bind come before it, its image too
+    };
     sm_place place;    // for memory
     const void *value; // for a value; it lives only for the call
     size_t guard;      // bytes after the span in which a kernel's stray writes should land
@@ -155,15 +200,27 @@ typedef struct sm_operand {
 typedef struct sm_launch {
     sm_program *program;
     uint32_t group[3];
+    bool exact; // `groups` counts threads, and no more may run; `group` is only advice
     size_t groups[3];
-    const sm_operand *operands; // `count` that bind in order, then `reached` that do not
+    const sm_operand *operands; // `count` that bind in order, then the other kinds in this order
     size_t count;
-    size_t reached;     // memory that the kernel follows addresses into; none is empty
-    size_t local_bytes; // for each group, or 0
+    size_t reached; // memory that the kernel follows addresses into; none is empty
+    size_t locals, samplers;
+    size_t local_bytes; // of all the locals, if each starts at a multiple of 16
     // If its memory is set, the device reads `groups` from the three words there. They are within
     // its limits, and may be 0. The memory is SM_MEMORY_DEVICE, and the core's own.
     sm_place indirect;
 } sm_launch;
+
+static inline const sm_operand *sm_launch_locals(const sm_launch *launch)
+{
+    return launch->operands + launch->count + launch->reached;
+}
+
+static inline const sm_operand *sm_launch_samplers(const sm_launch *launch)
+{
+    return sm_launch_locals(launch) + launch->locals;
+}
 
 typedef enum sm_handle_kind {
     SM_HANDLE_DMABUF
@@ -222,6 +279,9 @@ typedef struct sm_timer_api {
     // Frees a timer, after a later fence of its lane has been reached. Gives the start and the end
     // in nanoseconds from a moment that all lanes share, or false if they are not known.
     bool (*finish)(sm_driver *driver, sm_timer *timer, uint64_t times[2]);
+    // A whole timer that ends when the work lane's commands so far have. If it is NULL, a timer
+    // round no commands does that.
+    seam_status (*stamp)(sm_driver *driver, sm_timer **out);
 } sm_timer_api;
 
 // Native scopes. The caller's commands must run after the work lane's commands from before `begin`,
@@ -297,14 +357,28 @@ typedef struct sm_backend {
     // The native view of a place: its handle, offset and address.
     void (*memory_binding)(sm_driver *driver, sm_place place, seam_binding *out);
 
-    // Fails with SEAM_ERROR_UNSUPPORTED if `desc` has no code for this API. Both are unlocked.
-    seam_status (*program_create)(sm_driver *driver, const seam_kernel_desc *desc,
-                                  sm_program **out);
+    // Descriptions with equal code get the same module. These three are 0 where nothing is built.
+    sm_code (*module_code)(const seam_kernel_desc *desc);
+    size_t module_size;
+    // Frees what a module holds, after its last program. Unlocked.
+    void (*module_clear)(sm_driver *driver, sm_module *module);
+
+    // Fails with SEAM_ERROR_UNSUPPORTED if `desc` has no code for this API. Both are unlocked, and
+    // several may run on one module.
+    seam_status (*program_create)(sm_driver *driver, sm_module *module,
+                                  const seam_kernel_desc *desc, sm_program **out);
     void (*program_free)(sm_driver *driver, sm_program *program);
+    // Device memory over a variable of the program's module. It may be NULL. Unlocked.
+    seam_status (*program_symbol)(sm_driver *driver, sm_program *program, const char *name,
+                                  sm_memory **out);
 
     // Every check of a launch against its program and the device, with no effect. It is NULL where
     // the API tells nothing of what a program takes.
     seam_status (*launch_check)(sm_driver *driver, const sm_launch *launch);
+    // Finds the spans of an unchecked launch that its program cannot take where they lie. Returns a
+    // bit for each such operand, and sets its `sizes` to the bytes that a copy in scratch memory
+    // needs, padding included. It may be NULL.
+    uint64_t (*launch_misfits)(sm_driver *driver, const sm_launch *launch, size_t *sizes);
 
     // Commands. They may start at once or only at the next `signal`. A launch of the caller's
     // kernel has passed `launch_check`, so it fails only for want of memory or of a device.

@@ -55,3 +55,26 @@ seam_status sm_format_find(const uint32_t table[SM_FORMAT_END], uint64_t native,
                    "bytes, halves or floats, BGRA8, and R of 32-bit unsigned integers.",
                    api, (unsigned long long)native, (unsigned long long)native);
 }
+
+const char *sm_shape_name(sm_image_shape shape)
+{
+    static const char *const names[] = {[SM_SHAPE_NONE] = "no image",
+                                        [SM_SHAPE_2D] = "a plain 2D image",
+                                        [SM_SHAPE_ARRAY] = "an array image",
+                                        [SM_SHAPE_3D] = "a 3D image"};
+    return names[shape];
+}
+
+seam_status sm_samplers_check(const sm_operand *samplers, size_t count, size_t wanted)
+{
+    bool fit = count >= wanted;
+    for (size_t i = wanted; i < count; i++)
+        fit &= samplers[i].place.memory &&
+               (wanted == 0 || samplers[i].sampling == samplers[wanted - 1].sampling);
+    if (fit)
+        return SEAM_OK;
+    return sm_fail(SEAM_ERROR_INVALID,
+                   "the kernel takes %zu samplers, and the arguments hold %zu. Pass one "
+                   "seam_sampled or seam_sampler for each, and other images with seam_reads_image.",
+                   wanted, count);
+}

@@ -14,9 +14,10 @@ typedef struct sm_image {
     seam_image_desc desc; // no side is 0
     // Why kernels cannot read it, and why they cannot write it, as a clause. NULL if they can.
     const char *no_reads, *no_writes;
+    const char *no_filter; // likewise, for linear filtering
 } sm_image;
 
-// The first layer of a plain 2D image is its only one.
+// The first layer of a plain 2D image is its only one. Those of a 3D image are its slices.
 typedef struct sm_texel_copy {
     sm_image *image;
     size_t x, y, layer, width, height, layers;
@@ -30,6 +31,7 @@ typedef struct sm_texel_copy {
 typedef struct sm_image_limits {
     size_t width, height, layers; // all 0 if the device has no images
     bool copies_padded_rows;      // up to a pitch of `width` texels
+    size_t volume[3];             // of a 3D image; all 0 if the device has none
 } sm_image_limits;
 
 typedef struct sm_image_api {
@@ -53,6 +55,39 @@ static inline sm_image sm_image_init(const seam_image_desc *desc)
     return (sm_image){.memory = {.kind = SM_MEMORY_DEVICE, .size = 1, .is_image = true},
                       .desc = *desc};
 }
+
+// Its layers, or its slices.
+static inline size_t sm_image_planes(const seam_image_desc *desc)
+{
+    return desc->depth ? desc->depth : desc->layers ? desc->layers : 1;
+}
+
+// Kernels see each of these as another type.
+typedef enum sm_image_shape {
+    SM_SHAPE_NONE,
+    SM_SHAPE_2D,
+    SM_SHAPE_ARRAY,
+    SM_SHAPE_3D
+} sm_image_shape;
+
+static inline sm_image_shape sm_image_shape_of(const seam_image_desc *desc)
+{
+    return desc->depth ? SM_SHAPE_3D : desc->layers ? SM_SHAPE_ARRAY : SM_SHAPE_2D;
+}
+
+static inline sm_image_shape sm_operand_shape(const sm_operand *operand)
+{
+    return operand->kind == SM_OPERAND_IMAGE
+               ? sm_image_shape_of(&((const sm_image *)operand->place.memory)->desc)
+               : SM_SHAPE_NONE;
+}
+
+// "a 3D image", "no image" and so on.
+const char *sm_shape_name(sm_image_shape shape);
+
+// Fails unless `count` samplers serve a kernel that has `wanted` sampler parameters, the n-th going
+// to the n-th. Those of further images may repeat the last, or give way to the code's own.
+seam_status sm_samplers_check(const sm_operand *samplers, size_t count, size_t wanted);
 
 // Bytes in a texel; 0 for an unknown format.
 size_t sm_texel_size(seam_format format);

@@ -20,6 +20,17 @@
 #define SM_CONTAINER(pointer, type, member) \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+static inline bool sm_is_zero(const void *data, size_t begin, size_t end)
+{
+    while (begin < end && ((const unsigned char *)data)[begin] == 0)
+        begin++;
+    return begin == end;
+}
+
+// Whether the bytes of a struct that follow its `member` are all zero.
+#define SM_IS_ZERO_AFTER(pointer, type, member) \
+    sm_is_zero(pointer, offsetof(type, member) + sizeof((pointer)->member), sizeof(type))
+
 static inline bool sm_is_power_of_two(size_t value)
 {
     return value != 0 && (value & (value - 1)) == 0;

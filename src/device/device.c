@@ -84,6 +84,10 @@ uint64_t seam_device_limit(const seam_device *device, seam_limit limit)
         [SEAM_LIMIT_GROUPS_Y] = facts->max_groups[1],
         [SEAM_LIMIT_GROUPS_Z] = facts->max_groups[2],
         [SEAM_LIMIT_LOCAL_BYTES] = facts->max_local_bytes,
+        [SEAM_LIMIT_SUBGROUP_SIZE] = facts->subgroup_size,
+        [SEAM_LIMIT_COMPUTE_UNITS] = facts->compute_units,
+        [SEAM_LIMIT_HALF] = facts->has_half,
+        [SEAM_LIMIT_DOUBLE] = facts->has_double,
     };
     return (size_t)limit < SM_COUNT(limits) ? limits[limit] : 0;
 }

@@ -29,8 +29,9 @@ typedef struct sm_device_work {
     uint64_t external_serial; // a batch that follows every external scope on the timeline
     sm_pending releasing;     // buffers whose callback waits for their work
     size_t releasing_count;
-    sm_link callbacks; // buffers that are gone, but for their callback
-    sm_block *empty;   // what an empty span binds
+    sm_link callbacks;        // buffers that are gone, but for their callback
+    sm_block *empty;          // what an empty span binds
+    struct sm_stamps *stamps; // of timed tickets; NULL before the first
 } sm_device_work;
 
 #define SM_STAT_COUNT (SEAM_STAT_CHAINED_LAUNCHES + 1)
@@ -50,6 +51,7 @@ struct seam_device {
 
     sm_timeline timeline;
     sm_builtins builtins;
+    sm_builds builds;
     sm_pool pool;
     sm_device_memory memory;
     sm_device_work work;

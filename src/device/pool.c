@@ -53,7 +53,7 @@ static void destroy(const sm_pool *pool, sm_block *block)
     if (block->former)
         pool->checker->block_leaves(block);
     if (block->program)
-        driver->api->program_free(driver, block->program);
+        sm_program_free(driver, block->program);
     if (block->memory && block->memory->is_image)
         driver->api->images->free(driver, (sm_image *)block->memory);
     else if (block->memory)
@@ -225,6 +225,8 @@ void sm_pool_give(sm_pool *pool, sm_block *block, uint64_t busy)
         block->sharers--;
         return;
     }
+    if (block->program)
+        sm_program_retire(block->program);
     block->zeroed = false;
     pool->pooled_bytes += block->size;
     if (block->kind > SM_BLOCK_HOST || block->is_spoiled) {

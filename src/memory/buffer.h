@@ -48,6 +48,13 @@ typedef struct sm_holds {
     const void *claimant; // the call that alone may change its coherence and its mapping, or NULL
 } sm_holds;
 
+// aligned.c: copies of constant spans that kernels cannot bind where they lie.
+typedef struct sm_aligned {
+    sm_interval *copies;
+    size_t count, bytes;
+    size_t awaited; // by recordings, and not filled yet
+} sm_aligned;
+
 // registry.c, under the registry's lock: which host bytes it holds.
 typedef struct sm_registration {
     sm_interval by_address, by_object; // the second for a handle, whose mappings all differ
@@ -100,12 +107,14 @@ struct seam_buffer {
     sm_link in_device;
     char label[64];
     _Atomic bool has_alias; // kernels may reach its memory by an address or through an image
+    bool was_realigned;     // a dispatch has passed a span of it through scratch memory
     _Atomic bool kept;      // until exit, on purpose
 
     sm_coherence coherence;
     sm_downloads downloads;
     sm_mapping mapping;
     sm_holds holds;
+    sm_aligned aligned;
     sm_registration registration;
     sm_ending ending;
 
@@ -122,6 +131,7 @@ typedef struct sm_use {
     bool reads, writes;
     bool is_ordered; // with the buffer's peers, while the work is being queued
     bool is_prepared;
+    uint32_t padding; // bytes after its copy in scratch memory that the kernel may write
     size_t realigned; // bytes that the work copies to or from scratch memory for it
 } sm_use;
 

@@ -1,6 +1,7 @@
 // The end of a buffer's memory.
 #include "memory/dispose.h"
 
+#include "memory/aligned.h"
 #include "memory/coherence.h"
 #include "memory/file.h"
 #include "memory/holds.h"
@@ -52,6 +53,7 @@ void sm_buffer_dispose(seam_buffer *buffer)
         }
     }
     sm_registry_remove(buffer);
+    sm_aligned_release(buffer, sm_coherence_last_batch(buffer));
     for (size_t i = 0; i < SM_COUNT(blocks); i++)
         sm_pool_give(pool, blocks[i], sm_coherence_last_batch(buffer));
     sm_backing_free(device, buffer->origin, &buffer->from);

@@ -156,7 +156,8 @@ static void add_why_shared(text *out, const seam_buffer *buffer)
         add(out, "SEAM_IN_PLACE asked for that. Kernels reach it over the link, which is far "
                  "slower than the device's own memory.");
     else
-        add(out, "%s works on host memory in place, so nothing is copied.", facts->name);
+        add(out, "%s works on host memory in place%s.", facts->name,
+            buffer->aligned.count || buffer->was_realigned ? "" : ", so nothing is copied");
     if (buffer->skew % 16 != 0)
         add(out, " Its address is no multiple of 16, so it passes through scratch memory for a "
                  "kernel whose .alignment does not allow that.");
@@ -188,6 +189,15 @@ const char *seam_buffer_explain(const seam_buffer *buffer)
     if (buffer->block && buffer->block->memory->no_offsets)
         add(&out, " This driver binds it only at its start, so any other span passes through "
                   "scratch memory.");
+    if (buffer->aligned.count > 0)
+        add(&out,
+            " Kernels cannot bind %zu of its spans where they lie, so those %zu bytes are copied "
+            "once, to aligned memory that the device keeps.",
+            buffer->aligned.count, buffer->aligned.bytes);
+    if (buffer->was_realigned)
+        add(&out, " Some of its spans are copied through scratch memory at each dispatch. Start "
+                  "them at multiples of SEAM_LIMIT_BINDING_ALIGNMENT, and end them on a whole "
+                  "element.");
     if (buffer->origin == SM_ORIGIN_LOADED && buffer->size > 0 && !buffer->from.file)
         add(&out,
             " Its file was copied into memory, as the process has too few descriptors to keep "

@@ -9,8 +9,8 @@
 seam_region seam_image_rect(const seam_image *image, size_t x, size_t y, size_t width,
                             size_t height)
 {
-    size_t layers = seam_image_describe(image).layers;
-    return (seam_region){image, x, y, 0, width, height, SM_MAX(layers, 1), 0};
+    seam_image_desc desc = seam_image_describe(image);
+    return (seam_region){image, x, y, 0, width, height, sm_image_planes(&desc), 0};
 }
 
 seam_region seam_image_all(const seam_image *image)
@@ -34,7 +34,7 @@ static bool is_inside(size_t first, size_t count, size_t end)
 static seam_status check_region(const char *caller, const seam_region *region)
 {
     const seam_image_desc *desc = &region->image->desc;
-    size_t layers = SM_MAX(desc->layers, 1);
+    size_t layers = sm_image_planes(desc);
     if (!is_inside(region->x, region->width, desc->width) ||
         !is_inside(region->y, region->height, desc->height) ||
         !is_inside(region->layer, region->layers, layers))

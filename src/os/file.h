@@ -9,6 +9,7 @@
 // A clause with no full stop. For a bad descriptor it is "it is closed".
 const char *sm_os_error_text(int code);
 bool sm_os_error_is_memory(int code);
+bool sm_os_error_is_absence(int code); // nothing that this process may read has that path
 
 // ---- Descriptors -------------------------------------------------------------------------------
 

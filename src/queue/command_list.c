@@ -14,16 +14,22 @@
 
 // ---- Keeping -----------------------------------------------------------------------------------
 
+static bool has_value(const sm_operand *operand)
+{
+    return operand->kind == SM_OPERAND_VALUE || operand->kind == SM_OPERAND_UNIFORM;
+}
+
 // Makes the entry's launch point at copies of its own.
 static seam_status copy_operands(sm_kept_command *kept)
 {
     sm_command *command = &kept->command;
-    size_t count = command->launch.count + command->launch.reached;
     const sm_operand *given = command->launch.operands;
+    size_t count =
+        (size_t)(sm_launch_samplers(&command->launch) - given) + command->launch.samplers;
     size_t values_at = sm_round_up(count * (sizeof *given + sizeof(void *)), 16);
     size_t size = values_at;
     for (size_t i = 0; i < count; i++)
-        if (given[i].kind == SM_OPERAND_VALUE)
+        if (has_value(&given[i]))
             size += sm_round_up(given[i].size, 16);
     kept->storage = malloc(size + 1);
     if (!kept->storage)
@@ -33,7 +39,7 @@ static seam_status copy_operands(sm_kept_command *kept)
     unsigned char *value = (unsigned char *)kept->storage + values_at;
     for (size_t i = 0; i < count; i++) {
         operands[i] = given[i];
-        if (given[i].kind == SM_OPERAND_VALUE) {
+        if (has_value(&given[i])) {
             operands[i].value = memcpy(value, given[i].value, given[i].size);
             value += sm_round_up(given[i].size, 16);
         }

@@ -4,8 +4,29 @@
 
 #include "queue/timeline.h"
 
-// Call it without the lock.
-seam_status sm_program_build(sm_driver *driver, const seam_kernel_desc *desc, sm_program **out);
+#define SM_BUILD_BUCKETS 256
+
+// The modules that a device's live kernels were made from, by their code. They have a lock of their
+// own, under which nothing takes long.
+typedef struct sm_builds {
+    sm_mutex lock;
+    struct sm_build *buckets[SM_BUILD_BUCKETS];
+} sm_builds;
+
+// `builds` is zero-filled.
+void sm_builds_init(sm_builds *builds);
+void sm_builds_destroy(sm_builds *builds);
+
+// The program shares a module in `builds`, unless that is NULL. Call it without the device's lock.
+seam_status sm_program_build(sm_driver *driver, sm_builds *builds, const seam_kernel_desc *desc,
+                             sm_program **out);
+
+// No more work will be queued with the program. Once that holds for all the programs of a module,
+// the same code gets a new one, with fresh variables, however long the old work takes.
+void sm_program_retire(sm_program *program);
+
+// Frees a retired program, and its module with the last. Call it without the device's lock.
+void sm_program_free(sm_driver *driver, sm_program *program);
 
 // Each is built when it is first wanted. A zeroed struct has none yet.
 typedef struct sm_builtins {

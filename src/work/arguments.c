@@ -37,6 +37,13 @@ seam_arg seam_value(const void *data, size_t size)
     return arg;
 }
 
+seam_arg seam_uniform(const void *data, size_t size)
+{
+    seam_arg arg = seam_value(data, size);
+    arg.options = SEAM_ARG_UNIFORM;
+    return arg;
+}
+
 seam_arg seam_local(size_t size)
 {
     seam_arg arg = {.kind = SEAM_ARG_LOCAL, .as.reserved = {0}};
@@ -74,22 +81,40 @@ seam_grid seam_grid3(size_t width, size_t height, size_t depth)
 
 // ---- Checking ----------------------------------------------------------------------------------
 
-static seam_status add_arg(sm_work *work, const char *what, const seam_arg *arg)
+static uint32_t options_of(seam_arg_kind kind)
 {
-    uint32_t option = arg->kind == SEAM_ARG_VALUE ? SEAM_ARG_VARIABLE : SEAM_ARG_REACHED;
-    if (!work->program && (arg->kind == SEAM_ARG_LOCAL || arg->options == option))
-        return sm_fail(SEAM_ERROR_INVALID,
-                       "%s: only a dispatch takes seam_local, seam_reached and seam_variable.",
-                       what);
-    if (sm_arg_is_image(arg) && arg->options == 0)
-        return sm_work_add_image(work, what, arg);
-    if (arg->kind == SEAM_ARG_LOCAL && arg->options == 0)
-        return SEAM_OK;
-    if (arg->kind < SEAM_ARG_READS || arg->kind > SEAM_ARG_VALUE || (arg->options & ~option))
+    if (kind == SEAM_ARG_VALUE)
+        return SEAM_ARG_VARIABLE | SEAM_ARG_UNIFORM;
+    if (kind == SEAM_ARG_READS_IMAGE)
+        return SEAM_ARG_SAMPLED;
+    return kind < SEAM_ARG_VALUE ? SEAM_ARG_REACHED : 0;
+}
+
+// An argument that is neither a plain span nor a plain value.
+static seam_status check_special(const sm_work *work, const char *what, const seam_arg *arg)
+{
+    bool is_placeless = arg->kind == SEAM_ARG_LOCAL || arg->kind == SEAM_ARG_SAMPLER;
+    if (arg->kind < SEAM_ARG_READS || (arg->kind > SEAM_ARG_WRITES_IMAGE && !is_placeless) ||
+        (arg->options & ~options_of(arg->kind)))
         return sm_fail(SEAM_ERROR_INVALID,
                        "%s: it was not made by seam_reads, seam_writes, "
                        "seam_overwrites or seam_value.",
                        what);
+    if (!work->program && (is_placeless || arg->options))
+        return sm_fail(SEAM_ERROR_INVALID,
+                       "%s: only a dispatch takes seam_local, seam_reached, seam_variable, "
+                       "seam_uniform and samplers.",
+                       what);
+    return sm_arg_has_sampling(arg) ? sm_arg_check_sampling(arg, what) : SEAM_OK;
+}
+
+static seam_status add_arg(sm_work *work, const char *what, const seam_arg *arg)
+{
+    if (arg->options || arg->kind < SEAM_ARG_READS || arg->kind > SEAM_ARG_VALUE) {
+        SM_TRY(check_special(work, what, arg));
+        if (arg->kind > SEAM_ARG_VALUE)
+            return sm_arg_is_image(arg) ? sm_work_add_image(work, what, arg) : SEAM_OK;
+    }
     if (arg->kind != SEAM_ARG_VALUE)
         return sm_work_add(work, what, arg->kind, arg->as.span);
     if (!arg->as.value.data || arg->as.value.size == 0)

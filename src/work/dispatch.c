@@ -1,6 +1,7 @@
 // Dispatching a kernel. A span that the device or the kernel cannot take where it lies goes through
-// scratch memory.
+// scratch memory, or if it is constant, is bound as an aligned copy that is made once.
 #include "kernels/builtin.h"
+#include "memory/aligned.h"
 #include "work/arguments.h"
 #include "work/image.h"
 #include "work/kernel.h"
@@ -17,6 +18,10 @@ typedef struct dispatch {
     sm_operand *operands;
     sm_place *scratch; // for each use; its memory is NULL where none is needed
     bool has_scratch;
+    sm_aligned_copy **aligned; // for each use that has a bit in `aligned_uses`
+    uint64_t aligned_uses;
+    bool is_plain; // no argument has an option, or takes no place in the order
+    bool has_empty_span;
     sm_guarded_launch *guarded;
 
     // Of an indirect dispatch.
@@ -26,18 +31,25 @@ typedef struct dispatch {
 
 static bool is_span(const seam_arg *arg)
 {
-    return arg->kind != SEAM_ARG_VALUE && arg->kind != SEAM_ARG_LOCAL;
+    return arg->kind != SEAM_ARG_VALUE && arg->kind < SEAM_ARG_LOCAL;
 }
 
 static bool is_bound(const seam_arg *arg)
 {
-    return arg->kind != SEAM_ARG_LOCAL && arg->options != SEAM_ARG_REACHED;
+    return arg->kind < SEAM_ARG_LOCAL && arg->options != SEAM_ARG_REACHED;
 }
 
 static bool is_reached(const seam_arg *arg)
 {
     return arg->options == SEAM_ARG_REACHED && arg->as.span.size > 0;
 }
+
+static bool is_uniform(const sm_facts *facts, const seam_arg *arg)
+{
+    return (arg->options & SEAM_ARG_UNIFORM) && facts->max_uniform_bytes > 0;
+}
+
+// ---- Placing the spans -------------------------------------------------------------------------
 
 static seam_status need_empty_block(seam_device *device)
 {
@@ -52,17 +64,30 @@ static seam_status need_empty_block(seam_device *device)
     return SEAM_OK;
 }
 
-static seam_status reserve_binding(dispatch *job, seam_span span)
+static bool has_aligned_copy(const dispatch *job, size_t use)
 {
-    if (span.size == 0)
-        return need_empty_block(job->work.device);
-    size_t index = sm_work_find(&job->work, span);
+    return use < SM_MAX_ARGUMENTS && (job->aligned_uses >> use & 1);
+}
+
+static bool is_moved(const dispatch *job, size_t use)
+{
+    return job->scratch[use].memory || has_aligned_copy(job, use);
+}
+
+// Gives a use another place, of `size` bytes.
+static seam_status move_use(dispatch *job, size_t index, size_t size)
+{
     sm_use *use = &job->work.uses[index];
-    if (job->scratch[index].memory || sm_use_can_bind(use, job->kernel->alignment))
+    // Someone else's command buffer may never run, so it cannot be the one to fill a copy.
+    if (index < SM_MAX_ARGUMENTS &&
+        (job->aligned[index] = sm_aligned_get(use, !job->work.external))) {
+        job->aligned_uses |= UINT64_C(1) << index;
         return SEAM_OK;
+    }
     job->has_scratch = true;
-    use->realigned = span.size * (use->reads + use->writes);
-    return sm_work_scratch(&job->work, span.size, &job->scratch[index]);
+    use->padding = (uint32_t)(size - sm_range_size(use->range));
+    use->realigned = sm_range_size(use->range) * (use->reads + use->writes);
+    return sm_work_scratch(&job->work, size, &job->scratch[index]);
 }
 
 static seam_status check_reached(const dispatch *job, size_t index)
@@ -75,7 +100,7 @@ static seam_status check_reached(const dispatch *job, size_t index)
         return sm_fail(SEAM_ERROR_UNSUPPORTED,
                        "%s, argument %zu: %s has no address on this device. Bind it instead.",
                        job->kernel->caller, index, sm_buffer_name(span.buffer).text);
-    if (job->scratch[sm_work_find(&job->work, span)].memory)
+    if (is_moved(job, sm_work_find(&job->work, span)))
         return sm_fail(SEAM_ERROR_OVERLAP,
                        "%s, argument %zu: the span is bound as well, and so misaligned that the "
                        "kernel would bind a copy. Align it to SEAM_LIMIT_BINDING_ALIGNMENT.",
@@ -99,6 +124,8 @@ static inline sm_operand operand_of(const dispatch *job, const seam_arg *arg)
     if (job->scratch[index].memory) {
         operand.place = job->scratch[index];
         operand.guard = job->guarded ? SM_GUARD_BYTES : 0;
+    } else if (has_aligned_copy(job, index)) {
+        operand.place = (sm_place){job->aligned[index]->block->memory, 0};
     }
     operand.distrusted = job->guarded != NULL;
     if (sm_arg_is_image(arg))
@@ -106,33 +133,117 @@ static inline sm_operand operand_of(const dispatch *job, const seam_arg *arg)
     return operand;
 }
 
-static void list_operands(dispatch *job)
+// The operands that follow those that bind.
+static void list_others(dispatch *job)
 {
     sm_launch *launch = &job->command.launch;
+    sm_operand *next = job->operands + launch->count;
+    const seam_arg *end = job->args + job->count;
+    launch->reached = launch->locals = launch->samplers = 0;
+    for (const seam_arg *arg = job->args; arg < end; arg++) {
+        if (is_reached(arg)) {
+            *next++ = operand_of(job, arg);
+            launch->reached++;
+        }
+    }
+    for (const seam_arg *arg = job->args; arg < end; arg++) {
+        if (arg->kind == SEAM_ARG_LOCAL) {
+            *next++ = (sm_operand){.kind = SM_OPERAND_LOCAL, .size = arg->as.value.size};
+            launch->locals++;
+        }
+    }
+    size_t bound = 0;
+    for (const seam_arg *arg = job->args; arg < end; arg++) {
+        sm_operand *own = is_bound(arg) ? &job->operands[bound++] : NULL;
+        if (own && (arg->options & SEAM_ARG_VARIABLE))
+            job->command.sources[bound - 1] = arg->as.value.data;
+        if (!sm_arg_has_sampling(arg))
+            continue;
+        *next = (sm_operand){
+            .kind = SM_OPERAND_SAMPLER, .sampling = sm_arg_sampling(arg), .follows = bound};
+        if (own) {
+            own->is_sampled = true;
+            own->sampling = next->sampling;
+            next->place = own->place;
+        }
+        next++;
+        launch->samplers++;
+    }
+}
+
+static void list_operands(dispatch *job)
+{
+    size_t count = 0;
     for (const seam_arg *arg = job->args; arg < job->args + job->count; arg++) {
         if (!is_bound(arg))
             continue;
-        job->command.sources[launch->count] =
-            arg->options == SEAM_ARG_VARIABLE ? arg->as.value.data : NULL;
-        job->operands[launch->count++] = operand_of(job, arg);
+        job->command.sources[count] = NULL;
+        job->operands[count++] = operand_of(job, arg);
     }
-    for (size_t i = 0; launch->count < job->count && i < job->count; i++)
-        if (is_reached(&job->args[i]))
-            job->operands[launch->count + launch->reached++] = operand_of(job, &job->args[i]);
+    job->command.launch.count = count;
+    if (job->is_plain)
+        return;
+    const sm_facts *facts = &job->work.device->driver->facts;
+    sm_operand *operand = job->operands;
+    for (const seam_arg *arg = job->args; arg < job->args + job->count; operand += is_bound(arg++))
+        if (is_uniform(facts, arg))
+            operand->kind = SM_OPERAND_UNIFORM;
+    list_others(job);
 }
 
-static seam_status reserve(sm_work *work)
+// Moves the spans that the back end says the program cannot take. One may be bound several times.
+static seam_status move_misfits(dispatch *job, uint64_t misfits, const size_t *sizes)
 {
-    dispatch *job = SM_CONTAINER(work, dispatch, work);
-    for (size_t i = 0; i < work->count; i++)
-        job->scratch[i].memory = NULL;
-    bool has_reached = false;
-    for (size_t i = 0; i < job->count; i++) {
-        if (is_span(&job->args[i]) && is_bound(&job->args[i]))
-            SM_TRY(reserve_binding(job, job->args[i].as.span));
-        has_reached |= is_reached(&job->args[i]);
+    size_t needed[SM_MAX_ARGUMENTS + 1] = {0}, bound = 0;
+    for (const seam_arg *arg = job->args; arg < job->args + job->count; bound += is_bound(arg++)) {
+        if (is_bound(arg) && (misfits >> bound & 1)) {
+            size_t use = sm_work_find(&job->work, arg->as.span);
+            needed[use] = SM_MAX(needed[use], sizes[bound]);
+        }
     }
-    for (size_t i = 0; has_reached && i < job->count; i++)
+    for (size_t use = 0; use < job->work.count; use++)
+        if (needed[use] > 0)
+            SM_TRY(move_use(job, use, needed[use]));
+    return SEAM_OK;
+}
+
+static seam_status move_misaligned(dispatch *job)
+{
+    for (const seam_arg *arg = job->args; arg < job->args + job->count; arg++) {
+        if (!is_span(arg) || !is_bound(arg) || arg->as.span.size == 0)
+            continue;
+        size_t index = sm_work_find(&job->work, arg->as.span);
+        if (!sm_use_can_bind(&job->work.uses[index], job->kernel->alignment) &&
+            !is_moved(job, index))
+            SM_TRY(move_use(job, index, arg->as.span.size));
+    }
+    list_operands(job);
+    return SEAM_OK;
+}
+
+static uint64_t find_misfits(const dispatch *job, size_t *sizes)
+{
+    sm_driver *driver = job->work.device->driver;
+    const sm_launch *launch = &job->command.launch;
+    return driver->api->launch_misfits ? driver->api->launch_misfits(driver, launch, sizes) : 0;
+}
+
+// Takes the memory that an unusual dispatch needs, once it is known not to be refused.
+static seam_status reserve_scratch(dispatch *job)
+{
+    sm_work *work = &job->work;
+    sm_driver *driver = work->device->driver;
+    sm_launch *launch = &job->command.launch;
+    if (job->threads) // until the grid has a place of its own
+        launch->indirect = sm_buffer_place(job->threads->buffer, job->threads->offset);
+    if (driver->api->launch_check)
+        SM_TRY(driver->api->launch_check(driver, launch));
+    SM_TRY(move_misaligned(job));
+    size_t sizes[SM_MAX_ARGUMENTS];
+    uint64_t misfits = find_misfits(job, sizes);
+    if (misfits)
+        SM_TRY(move_misfits(job, misfits, sizes));
+    for (size_t i = 0; launch->reached > 0 && i < job->count; i++)
         if (is_reached(&job->args[i]))
             SM_TRY(check_reached(job, i));
     const sm_checker *checker = work->device->checker;
@@ -142,12 +253,33 @@ static seam_status reserve(sm_work *work)
         sm_list_append(&work->guarded, &job->guarded->in_owner);
         job->has_scratch = true;
     }
+    if (misfits || job->guarded)
+        list_operands(job);
+    for (size_t i = 0; !job->is_plain && i < launch->count; i++)
+        if (job->operands[i].kind == SM_OPERAND_UNIFORM)
+            SM_TRY(sm_work_scratch(work, job->operands[i].size, &job->operands[i].place));
     if (job->threads)
-        SM_TRY(sm_work_scratch(work, 16, &job->command.launch.indirect));
-    work->may_pause = sm_command_needs_grid(&job->command, work->device->driver);
-    list_operands(job);
+        SM_TRY(sm_work_scratch(work, 16, &launch->indirect));
+    work->may_pause = sm_command_needs_grid(&job->command, driver);
     return SEAM_OK;
 }
+
+static seam_status reserve(sm_work *work)
+{
+    dispatch *job = SM_CONTAINER(work, dispatch, work);
+    bool is_usual = job->is_plain && !job->threads && !work->device->checker;
+    for (size_t i = 0; i < work->count; i++) {
+        job->scratch[i].memory = NULL;
+        is_usual &= sm_use_can_bind(&work->uses[i], job->kernel->alignment);
+    }
+    if (job->has_empty_span)
+        SM_TRY(need_empty_block(work->device));
+    list_operands(job);
+    size_t sizes[SM_MAX_ARGUMENTS];
+    return is_usual && !find_misfits(job, sizes) ? SEAM_OK : reserve_scratch(job);
+}
+
+// ---- Encoding ----------------------------------------------------------------------------------
 
 // Copies the spans that are read into their scratch memory, or those that are written out of it.
 static seam_status realign(const dispatch *job, sm_encoder *encoder, bool inwards)
@@ -159,6 +291,7 @@ static seam_status realign(const dispatch *job, sm_encoder *encoder, bool inward
         sm_place home = sm_buffer_place(use->buffer, use->range.begin);
         SM_TRY(sm_encode_copy(encoder, inwards ? job->scratch[i] : home,
                               inwards ? home : job->scratch[i], sm_range_size(use->range)));
+        use->buffer->was_realigned |= use->realigned && !encoder->rehearses;
     }
     return SEAM_OK;
 }
@@ -181,6 +314,9 @@ static seam_status encode(sm_work *work, sm_encoder *encoder)
     const sm_checker *checker = work->device->checker;
     if (job->threads)
         SM_TRY(encode_grid(job, encoder));
+    for (size_t i = 0; job->aligned_uses && i < work->count; i++)
+        if (has_aligned_copy(job, i))
+            SM_TRY(sm_aligned_fill(work->uses[i].buffer, job->aligned[i], encoder));
     if (job->guarded)
         SM_TRY(checker->launch_before(job->guarded, encoder));
     if (job->has_scratch)
@@ -194,63 +330,71 @@ static seam_status encode(sm_work *work, sm_encoder *encoder)
 
 // ---- Checking ----------------------------------------------------------------------------------
 
-static seam_status check_sizes(const seam_kernel *kernel, const seam_arg *args, size_t count)
+static seam_status add_local(dispatch *job, size_t index)
 {
-    const sm_facts *facts = &kernel->device->driver->facts;
+    size_t most = job->work.device->driver->facts.max_local_bytes;
+    size_t size = job->args[index].as.value.size;
+    size_t before = sm_round_up(job->command.launch.local_bytes, 16);
+    if (size == 0)
+        return sm_fail(SEAM_ERROR_INVALID, "%s, argument %zu: seam_local takes at least one byte.",
+                       job->kernel->caller, index);
+    if (size > most || before + size > most)
+        return sm_fail(SEAM_ERROR_LIMIT,
+                       "%s, argument %zu: %zu bytes of local memory, after %zu for earlier "
+                       "arguments, is above this device's limit of %zu. Use smaller groups.",
+                       job->kernel->caller, index, size, before, most);
+    job->command.launch.local_bytes = before + size;
+    return SEAM_OK;
+}
+
+static seam_status check_sizes(dispatch *job)
+{
+    const char *caller = job->kernel->caller;
+    const sm_facts *facts = &job->work.device->driver->facts;
     size_t value_bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (args[i].kind == SEAM_ARG_VALUE) {
-            if (args[i].as.value.size > facts->max_value_bytes - value_bytes)
+    bool is_plain = true;
+    for (size_t i = 0; i < job->count; i++) {
+        const seam_arg *arg = &job->args[i];
+        is_plain &= !arg->options && arg->kind < SEAM_ARG_LOCAL;
+        if (arg->kind < SEAM_ARG_VALUE) {
+            job->has_empty_span |= arg->as.span.size == 0 && is_bound(arg);
+            if (arg->as.span.size > facts->max_binding && is_bound(arg))
+                return sm_fail(SEAM_ERROR_LIMIT,
+                               "%s, argument %zu: %zu bytes is above this device's limit of %zu "
+                               "for one binding. Dispatch over smaller spans.",
+                               caller, i, arg->as.span.size, facts->max_binding);
+        } else if (arg->kind == SEAM_ARG_VALUE) {
+            size_t size = arg->as.value.size;
+            bool apart = is_uniform(facts, arg);
+            size_t most = apart ? facts->max_uniform_bytes : facts->max_value_bytes;
+            if (size > most - (apart ? 0 : value_bytes))
                 return sm_fail(SEAM_ERROR_LIMIT,
                                "%s, argument %zu: with these %zu bytes, the values pass this "
                                "device's limit of %zu. Put them in a buffer.",
-                               kernel->caller, i, args[i].as.value.size, facts->max_value_bytes);
-            value_bytes += args[i].as.value.size;
-        } else if (sm_arg_is_image(&args[i])) {
-            SM_TRY(sm_image_check_kernel_use(&args[i], kernel->caller, i));
-        } else if (is_bound(&args[i]) && args[i].as.span.size > facts->max_binding) {
-            return sm_fail(SEAM_ERROR_LIMIT,
-                           "%s, argument %zu: %zu bytes is above this device's limit of %zu for "
-                           "one binding. Dispatch over smaller spans.",
-                           kernel->caller, i, args[i].as.span.size, facts->max_binding);
+                               caller, i, size, most);
+            value_bytes += apart ? 0 : size;
+        } else if (arg->kind == SEAM_ARG_LOCAL) {
+            SM_TRY(add_local(job, i));
+        } else if (sm_arg_is_image(arg)) {
+            SM_TRY(sm_image_check_kernel_use(arg, caller, i));
         }
     }
+    job->is_plain = is_plain;
     return SEAM_OK;
 }
 
-static seam_status take_local(dispatch *job)
-{
-    size_t most = job->work.device->driver->facts.max_local_bytes;
-    for (size_t i = 0; i < job->count; i++) {
-        if (job->args[i].kind != SEAM_ARG_LOCAL)
-            continue;
-        size_t size = job->args[i].as.value.size;
-        if (size == 0 || job->command.launch.local_bytes > 0)
-            return sm_fail(SEAM_ERROR_INVALID,
-                           "%s, argument %zu: a dispatch takes at most one seam_local, of at least "
-                           "one byte.",
-                           job->kernel->caller, i);
-        if (size > most)
-            return sm_fail(SEAM_ERROR_LIMIT,
-                           "%s, argument %zu: %zu bytes of local memory is above this device's "
-                           "limit of %zu. Use smaller groups.",
-                           job->kernel->caller, i, size, most);
-        job->command.launch.local_bytes = size;
-    }
-    return SEAM_OK;
-}
-
-static seam_status count_groups(const seam_kernel *kernel, seam_grid grid, size_t groups[3])
+static seam_status count_groups(const seam_kernel *kernel, seam_grid grid, sm_launch *launch)
 {
     const uint64_t *most = kernel->device->driver->facts.max_groups;
     size_t threads[3] = {grid.x, grid.y, grid.z};
     for (int axis = 0; axis < 3; axis++) {
-        groups[axis] = sm_divide_up(threads[axis], kernel->group[axis]);
-        if (groups[axis] > most[axis])
+        size_t groups = sm_divide_up(threads[axis], kernel->group[axis]);
+        if (groups > most[axis])
             return sm_fail(SEAM_ERROR_LIMIT,
                            "%s: %zu threads along %c make %zu groups, above this device's limit "
                            "of %" PRIu64 ". Use larger groups, or another axis as well.",
-                           kernel->caller, threads[axis], "xyz"[axis], groups[axis], most[axis]);
+                           kernel->caller, threads[axis], "xyz"[axis], groups, most[axis]);
+        launch->groups[axis] = launch->exact ? threads[axis] : groups;
     }
     return SEAM_OK;
 }
@@ -274,7 +418,7 @@ static seam_status add_threads(dispatch *job, seam_span threads, seam_grid most)
     job->clamp.axes = (uint32_t)(threads.size / 4);
     const size_t sides[] = {most.x, most.y, most.z};
     for (int axis = 0; axis < 3; axis++) {
-        job->clamp.group[axis] = job->kernel->group[axis];
+        job->clamp.group[axis] = job->command.launch.exact ? 1 : job->kernel->group[axis];
         job->clamp.most[axis] = (uint32_t)SM_MIN(sides[axis], UINT32_MAX);
     }
     return SEAM_OK;
@@ -289,7 +433,8 @@ static seam_status queue_dispatch(seam_kernel *kernel, const seam_span *threads,
     SM_TRY(sm_device_check(device, kernel->caller));
     sm_use uses[SM_MAX_ARGUMENTS + 1];
     sm_place scratch[SM_MAX_ARGUMENTS + 1];
-    sm_operand operands[SM_MAX_ARGUMENTS];
+    sm_aligned_copy *aligned[SM_MAX_ARGUMENTS];
+    sm_operand operands[2 * SM_MAX_ARGUMENTS]; // a sampled image gives two
     const void *sources[SM_MAX_ARGUMENTS];
     dispatch job = {
         .kernel = kernel,
@@ -302,6 +447,7 @@ static seam_status queue_dispatch(seam_kernel *kernel, const seam_span *threads,
                     .sources = sources},
         .operands = operands,
         .scratch = scratch,
+        .aligned = aligned,
         .threads = threads,
     };
     sm_work_init(&job.work, device, kernel->entry, uses, encode);
@@ -311,13 +457,14 @@ static seam_status queue_dispatch(seam_kernel *kernel, const seam_span *threads,
     job.work.dispatches = 1;
     SM_TRY(sm_work_add_args(&job.work, kernel->caller, args, count,
                             device->driver->facts.max_arguments));
-    SM_TRY(check_sizes(kernel, args, count));
-    SM_TRY(take_local(&job));
+    SM_TRY(check_sizes(&job));
+    job.command.launch.exact = kernel->exact && job.command.launch.local_bytes == 0 &&
+                               (!threads || device->driver->facts.launches_exact_indirect);
     if (threads)
         SM_TRY(add_threads(&job, *threads, grid));
     if (grid.x == 0 || grid.y == 0 || grid.z == 0)
         return SEAM_OK;
-    SM_TRY(count_groups(kernel, grid, job.command.launch.groups));
+    SM_TRY(count_groups(kernel, grid, &job.command.launch));
     return sm_work_queue(&job.work);
 }
 

@@ -14,12 +14,29 @@
 
 // ---- Checking ----------------------------------------------------------------------------------
 
+static seam_status check_volume(const char *caller, const sm_driver *driver,
+                                const seam_image_desc *desc, const size_t most[3])
+{
+    if (desc->layers > 0)
+        return sm_fail(SEAM_ERROR_INVALID,
+                       "%s: the image has a depth of %zu and %zu layers. Leave one of the two 0.",
+                       caller, desc->depth, desc->layers);
+    if (most[0] == 0)
+        return sm_fail(SEAM_ERROR_UNSUPPORTED, "%s: %s has no 3D images. Use layers.", caller,
+                       driver->facts.name);
+    if (desc->width > most[0] || desc->height > most[1] || desc->depth > most[2])
+        return sm_fail(SEAM_ERROR_LIMIT,
+                       "%s: %zu x %zu x %zu texels is above this device's limit of %zu x %zu x %zu "
+                       "for a 3D image. Use several images.",
+                       caller, desc->width, desc->height, desc->depth, most[0], most[1], most[2]);
+    return SEAM_OK;
+}
+
 static seam_status check_desc(const char *caller, const seam_device *device,
                               const seam_image_desc *desc)
 {
-    static const seam_image_desc zero;
     SM_TRY(sm_device_check(device, caller));
-    if (!desc || memcmp(desc->reserved, zero.reserved, sizeof zero.reserved) != 0)
+    if (!desc || !SM_IS_ZERO_AFTER(desc, seam_image_desc, depth))
         return sm_fail(SEAM_ERROR_INVALID, "%s: `desc` %s.", caller,
                        desc ? "has a .reserved that is not zero" : "is NULL");
     if (!sm_texel_size(desc->format))
@@ -30,6 +47,8 @@ static seam_status check_desc(const char *caller, const seam_device *device,
     if (most.width == 0)
         return sm_fail(SEAM_ERROR_UNSUPPORTED, "%s: %s has no images. Use a buffer and a layout.",
                        caller, driver->facts.name);
+    if (desc->depth > 0)
+        return check_volume(caller, driver, desc, most.volume);
     if (desc->width > most.width || desc->height > most.height || desc->layers > most.layers)
         return sm_fail(SEAM_ERROR_LIMIT,
                        "%s: %zu x %zu texels in %zu layers is above this device's limit of %zu x "
@@ -104,7 +123,7 @@ seam_status sm_image_adopt(seam_device *device, sm_memory_adopter adopt, const v
     const seam_image_desc *desc = &image->desc;
     sm_device_lock(device);
     if (retained)
-        sm_buffer_own_image(image->record, desc->width * desc->height * SM_MAX(desc->layers, 1) *
+        sm_buffer_own_image(image->record, desc->width * desc->height * sm_image_planes(desc) *
                                                sm_texel_size(desc->format));
     sm_device_unlock(device);
     *out = image;
@@ -174,7 +193,7 @@ static seam_status encode_zeros(sm_work *work, sm_encoder *encoder)
     const clearing *job = SM_CONTAINER(work, clearing, work);
     SM_TRY(sm_encode_fill(encoder, job->band.place, job->size, 0));
     sm_texel_copy part = job->band;
-    size_t height = part.image->desc.height, layers = SM_MAX(part.image->desc.layers, 1);
+    size_t height = part.image->desc.height, layers = sm_image_planes(&part.image->desc);
     for (part.layer = 0; part.layer < layers; part.layer += part.layers) {
         part.layers = SM_MIN(job->band.layers, layers - part.layer);
         for (part.y = 0; part.y < height; part.y += part.height) {
@@ -191,12 +210,13 @@ static seam_status clear(seam_image *image)
     sm_image *native = sm_image_native(image);
     const seam_image_desc *desc = &native->desc;
     size_t pitch = desc->width * sm_texel_size(desc->format), rows = SM_MAX(ZERO_BYTES / pitch, 1);
-    clearing job = {.band = {.image = native,
-                             .width = desc->width,
-                             .height = SM_MIN(rows, desc->height),
-                             .layers = SM_MAX(SM_MIN(rows / desc->height, desc->layers), 1),
-                             .to_image = true,
-                             .pitch = pitch}};
+    clearing job = {
+        .band = {.image = native,
+                 .width = desc->width,
+                 .height = SM_MIN(rows, desc->height),
+                 .layers = SM_MAX(SM_MIN(rows / desc->height, sm_image_planes(desc)), 1),
+                 .to_image = true,
+                 .pitch = pitch}};
     job.size = sm_round_up(pitch * job.band.height * job.band.layers, 4);
     sm_use use;
     sm_work_init(&job.work, image->record->device, "seam_image_create", &use, encode_zeros);
@@ -226,11 +246,12 @@ static seam_status query(const char *caller, seam_device *device, const seam_ima
                          seam_image_needs *out)
 {
     SM_TRY(check_desc(caller, device, desc));
-    if (desc->layers > 0 || desc->width == 0 || desc->height == 0)
-        return sm_fail(SEAM_ERROR_UNSUPPORTED,
-                       "%s: only a plain 2D image with some texels can lie over a buffer, and this "
-                       "one is %zu x %zu with %zu layers. Use seam_image_create, and copy.",
-                       caller, desc->width, desc->height, desc->layers);
+    if (sm_image_shape_of(desc) != SM_SHAPE_2D || desc->width == 0 || desc->height == 0)
+        return sm_fail(
+            SEAM_ERROR_UNSUPPORTED,
+            "%s: only a plain 2D image with some texels can lie over a buffer, and this "
+            "one is %zu x %zu with %zu layers or slices. Use seam_image_create, and copy.",
+            caller, desc->width, desc->height, desc->layers + desc->depth);
     sm_driver *driver = device->driver;
     seam_image_needs needs = {0};
     seam_status status = driver->api->images->needs(driver, desc, &needs);
@@ -346,6 +367,60 @@ seam_arg seam_writes_image(const seam_image *image)
     return image_arg(SEAM_ARG_WRITES_IMAGE, image);
 }
 
+// The filter and the edge lie in the argument's last word, which no other member reaches.
+static seam_arg with_sampling(seam_arg arg, seam_filter filter, seam_edge edge)
+{
+    arg.as.reserved[4] = (uint64_t)(uint32_t)filter << 32 | (uint32_t)edge;
+    return arg;
+}
+
+static seam_filter filter_of(const seam_arg *arg)
+{
+    return (seam_filter)(arg->as.reserved[4] >> 32);
+}
+
+static seam_edge edge_of(const seam_arg *arg)
+{
+    return (seam_edge)(uint32_t)arg->as.reserved[4];
+}
+
+seam_arg seam_sampled(const seam_image *image, seam_filter filter, seam_edge edge)
+{
+    seam_arg arg = seam_reads_image(image);
+    arg.options = SEAM_ARG_SAMPLED;
+    return with_sampling(arg, filter, edge);
+}
+
+seam_arg seam_sampler(seam_filter filter, seam_edge edge)
+{
+    return with_sampling(image_arg(SEAM_ARG_SAMPLER, NULL), filter, edge);
+}
+
+seam_status sm_arg_check_sampling(const seam_arg *arg, const char *what)
+{
+    seam_filter filter = filter_of(arg) & ~SEAM_FILTER_UNNORMALIZED;
+    seam_edge edge = edge_of(arg);
+    if ((filter != SEAM_FILTER_NEAREST && filter != SEAM_FILTER_LINEAR) || edge < SEAM_EDGE_CLAMP ||
+        edge > SEAM_EDGE_ZERO)
+        return sm_fail(SEAM_ERROR_INVALID,
+                       "%s: the filter is %d and the edge %d. Give SEAM_FILTER_NEAREST or "
+                       "SEAM_FILTER_LINEAR, and a SEAM_EDGE_*.",
+                       what, filter_of(arg), edge);
+    if (filter != filter_of(arg) && (edge == SEAM_EDGE_REPEAT || edge == SEAM_EDGE_MIRROR))
+        return sm_fail(SEAM_ERROR_INVALID,
+                       "%s: no API repeats an image under SEAM_FILTER_UNNORMALIZED. Give "
+                       "SEAM_EDGE_CLAMP or SEAM_EDGE_ZERO.",
+                       what);
+    return SEAM_OK;
+}
+
+uint8_t sm_arg_sampling(const seam_arg *arg)
+{
+    return (uint8_t)(edge_of(arg) - SEAM_EDGE_CLAMP +
+                     (filter_of(arg) & SEAM_FILTER_LINEAR ? SM_SAMPLING_LINEAR : 0) +
+                     (filter_of(arg) & SEAM_FILTER_UNNORMALIZED ? SM_SAMPLING_UNNORMALIZED : 0));
+}
+
 seam_status sm_work_add_image(sm_work *work, const char *what, const seam_arg *arg)
 {
     const seam_image *image = arg->as.image.handle;
@@ -364,5 +439,11 @@ seam_status sm_image_check_kernel_use(const seam_arg *arg, const char *caller, s
         return sm_fail(SEAM_ERROR_UNSUPPORTED,
                        "%s, argument %zu: kernels cannot %s this %s image, as %s.", caller, index,
                        writes ? "write" : "read", seam_format_name(image->desc.format), obstacle);
+    obstacle = image->desc.format == SEAM_FORMAT_R32U ? "it holds integers" : image->no_filter;
+    if (obstacle && sm_arg_has_sampling(arg) && (filter_of(arg) & SEAM_FILTER_LINEAR))
+        return sm_fail(SEAM_ERROR_UNSUPPORTED,
+                       "%s, argument %zu: this %s image cannot be filtered, as %s. Use "
+                       "SEAM_FILTER_NEAREST, or another format.",
+                       caller, index, seam_format_name(image->desc.format), obstacle);
     return SEAM_OK;
 }

@@ -34,6 +34,17 @@ static inline bool sm_arg_is_image(const seam_arg *arg)
     return arg->kind == SEAM_ARG_READS_IMAGE || arg->kind == SEAM_ARG_WRITES_IMAGE;
 }
 
+static inline bool sm_arg_has_sampling(const seam_arg *arg)
+{
+    return arg->kind == SEAM_ARG_SAMPLER || arg->options == SEAM_ARG_SAMPLED;
+}
+
+// Fails, naming `what`, unless its filter and edge are known and go together.
+seam_status sm_arg_check_sampling(const seam_arg *arg, const char *what);
+
+// The sm_sampling of an argument that has passed that check.
+uint8_t sm_arg_sampling(const seam_arg *arg);
+
 // Adds the uses of an image argument. An image over a buffer has two.
 seam_status sm_work_add_image(sm_work *work, const char *what, const seam_arg *arg);
 

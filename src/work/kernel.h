@@ -8,7 +8,9 @@ struct seam_kernel {
     seam_device *device;
     sm_block *block; // holds its program, which recordings and external scopes may share
     uint32_t group[3];
+    bool exact; // its grids are not rounded up, unless the dispatch has a reason to
     size_t alignment;
+    _Atomic size_t users; // its handle, and each buffer over a symbol
     sm_link in_device;
     sm_gone gone;
     char entry[65];

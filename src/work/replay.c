@@ -1,4 +1,5 @@
 // Queueing a recording's commands.
+#include "memory/aligned.h"
 #include "work/queue.h"
 #include "work/recording.h"
 
@@ -34,6 +35,8 @@ static seam_status launch_graph(seam_device *device, const sm_kept_command *firs
 static seam_status play(sm_work *work, sm_encoder *encoder)
 {
     const sm_command_list *list = &recording_of(work)->commands;
+    for (const sm_use *use = work->uses; use < work->uses + work->count; use++)
+        SM_TRY(sm_aligned_fill_recorded(use, encoder));
     for (const sm_kept_command *next = list->entries; next < list->entries + list->count;) {
         if (work->may_pause && encoder->has_written)
             SM_TRY(sm_work_keep_pace(work));

@@ -32,6 +32,25 @@ static bool have_same_bytes(const seam_buffer *a, const seam_buffer *b)
     return a == b || (a->from.object && a->from.object == b->from.object);
 }
 
+static seam_status refuse_overlap(const char *what, const sm_use *use, const sm_use *other)
+{
+    sm_range a = other->range, b = use->range;
+    sm_error_set("%s: bytes %zu to %zu of %s overlap bytes %zu to %zu in the same call, and one of "
+                 "the two is written.",
+                 what, b.begin, b.end, sm_buffer_name_unlocked(use->buffer).text, a.begin, a.end);
+    if (other->buffer != use->buffer)
+        return sm_fail(SEAM_ERROR_OVERLAP,
+                       "%s They are two imports of one dma-buf, so use only one.",
+                       seam_last_error());
+    size_t begin = SM_MIN(a.begin, b.begin), end = SM_MAX(a.end, b.end);
+    return sm_fail(
+        SEAM_ERROR_OVERLAP,
+        "%s Make the spans identical or disjoint. A kernel can take one span for both, "
+        "seam_writes(seam_range(buffer, %zu, %zu)), and their offsets in it, %zu and %zu "
+        "bytes, as two values.",
+        seam_last_error(), begin, end - begin, a.begin - begin, b.begin - begin);
+}
+
 seam_status sm_work_add(sm_work *work, const char *what, seam_arg_kind kind, seam_span span)
 {
     SM_TRY(sm_span_check(span, what));
@@ -60,14 +79,7 @@ seam_status sm_work_add(sm_work *work, const char *what, seam_arg_kind kind, sea
         const sm_use *other = &work->uses[i];
         if (i != index && (use.writes || other->writes) && have_same_bytes(other->buffer, buffer) &&
             sm_range_size(sm_range_common(other->range, use.range)) > 0)
-            return sm_fail(
-                SEAM_ERROR_OVERLAP,
-                "%s: bytes %zu to %zu of %s overlap bytes %zu to %zu in the same call, "
-                "and one of the two is written. %s",
-                what, use.range.begin, use.range.end, sm_buffer_name_unlocked(buffer).text,
-                other->range.begin, other->range.end,
-                other->buffer == buffer ? "Make the spans identical or disjoint."
-                                        : "They are two imports of one dma-buf, so use only one.");
+            return refuse_overlap(what, &use, other);
     }
     if (index == SM_MAX_ARGUMENTS)
         return sm_fail(SEAM_ERROR_LIMIT,

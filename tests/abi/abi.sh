@@ -27,7 +27,17 @@ describe() {
     fi
 }
 
-differs() { ! abidiff --no-added-syms --suppressions "$scratch/absent" "$1" "$scratch/now.abi"; }
+# libabigail takes a private header for the public one of the same name, and so looks inside an image.
+hide_image() {
+    sed -e "/<class-decl name='seam_image' size/,/<\/class-decl>/{" -e '/<class-decl/!d' \
+        -e "s/size-in-bits='[0-9]*'/is-declaration-only='yes'/" -e 's/>$/\/>/' -e '}' "$1"
+}
+
+differs() {
+    hide_image "$1" >"$scratch/before.abi"
+    hide_image "$scratch/now.abi" >"$scratch/after.abi"
+    ! abidiff --no-added-syms --suppressions "$scratch/absent" "$scratch/before.abi" "$scratch/after.abi"
+}
 
 if ! readelf -S "$library" | grep -q debug_info; then
     echo "$library has no debug information. Build it as RelWithDebInfo."
@@ -39,8 +49,7 @@ if [ "$action" = record ]; then
     exit
 fi
 
-# libabigail takes a private header for the public one of the same name, and so looks inside an image.
-printf '[suppress_type]\nname = seam_image\n' >"$scratch/absent"
+: >"$scratch/absent"
 for api in "$@"; do
     printf '[suppress_function]\nsymbol_name_regexp = ^seam_%s_\n' "$api" >>"$scratch/absent"
 done

@@ -4,7 +4,8 @@ target_include_directories(conformance PRIVATE "${PROJECT_SOURCE_DIR}/src" ../dr
 target_link_libraries(conformance PRIVATE conformance_suite ${CMAKE_DL_LIBS})
 
 # These topics spend their time compiling kernels, and the models of an API have one compiler.
-set(compiling guest/ images/ layouts/ sort/)
+set(forms builds/ exact_grids/ bindings/ sampling/ tuning/)
+set(compiling guest/ images/ layouts/ sort/ ${forms})
 list(TRANSFORM compiling PREPEND - OUTPUT_VARIABLE not_compiling)
 set(run conformance --placement <PLACEMENT>)
 
@@ -21,13 +22,18 @@ set(others rusticl opencl_models vulkan_models metal_models cuda_models EXCEPT $
 memseam_test(conformance ON ${others} COMMAND ${run} --quick ${not_compiling})
 memseam_test(conformance.compiling SLOW ${others} vulkan.discrete COMMAND ${run} --quick ${compiling})
 # This model offers images no memory of the device.
-memseam_test(conformance.compiling SLOW vulkan.discrete COMMAND ${run} --quick ${compiling} -images/)
+memseam_test(conformance.compiling SLOW vulkan.discrete COMMAND ${run} --quick ${compiling} -images/ -sampling/)
+memseam_test(conformance.forms ON rusticl vulkan.worst COMMAND ${run} --quick ${forms})
+memseam_test(conformance.whole_groups ON metal.apple COMMAND conformance exact_grids/ ENVIRONMENT METAL_MODEL=apple3)
 # Oclgrind counts a kernel's groups in one variable for the process, so two devices that run at once
 # skip some.
 memseam_test(conformance SLOW oclgrind COMMAND ${run} --quick -model/eight_threads ${not_compiling})
 
 # Correct programs hear nothing from check mode.
 memseam_test(conformance.checked ON each_api COMMAND conformance --quick ${not_compiling}
+  ENVIRONMENT MEMSEAM_CHECK=1 REJECT "memseam: ")
+
+memseam_test(conformance.checked.forms ON each_api SLOW cuda.discrete COMMAND conformance --quick ${forms}
   ENVIRONMENT MEMSEAM_CHECK=1 REJECT "memseam: ")
 
 memseam_test(conformance.heavy SLOW cpu COMMAND conformance --heavy

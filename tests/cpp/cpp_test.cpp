@@ -214,6 +214,42 @@ void handles_outlive_their_device(void **)
     assert_int_equal(plain[99], 'x');
 }
 
+// Each API's form has what is special to it.
+void runs_kernels_as_they_were_written(void **)
+{
+    const std::uint32_t four = 4;
+    const std::array constants{seam::constant(2, four)};
+    seam_kernel_desc desc{};
+    desc.entry = std::strcmp(gpu().api(), "cuda") == 0 ? "add<unsigned>" : "add";
+    desc.constants = constants.data();
+    desc.constant_count = constants.size();
+    desc.metal_options = "-DBIAS=bias";
+    desc.metal = "constant uint bias [[function_constant(2)]];\n"
+                 "kernel void add(threadgroup uint *room, device uint *x, constant uint &n,\n"
+                 "                uint i [[thread_position_in_grid]]) { x[i] += n + BIAS; }";
+    desc.opencl = "kernel void add(local uint *room, global uint *x, uint n)"
+                  "{ x[get_global_id(0)] += n + 4; }";
+    desc.cuda = "__constant__ unsigned bias;\n"
+                "template <class T> __global__ void add(T *x, T n) { x[threadIdx.x] += n + bias; }";
+    desc.cpu = [](const seam_cpu_range *range, void *const *args) {
+        for (std::size_t i = range->begin[0]; i < range->end[0]; i++)
+            static_cast<std::uint32_t *>(args[0])[i] += *static_cast<std::uint32_t *>(args[1]) + 4;
+    };
+    seam::kernel add;
+    if (status_of([&] { add = seam::kernel(gpu(), desc); }) == SEAM_ERROR_UNSUPPORTED)
+        skip();
+    assert_int_equal(add.info().group[0], 64);
+    if (std::strcmp(gpu().api(), "cuda") == 0)
+        seam::fill(add.symbol("bias"), four);
+
+    numbers values(64, 1, gpu());
+    seam_ticket before = gpu().submit_timed();
+    add(seam_grid1(64), seam::local<float>(8), seam::writes(values), seam::uniform(2u));
+    assert_true(gpu().elapsed_ns(before, gpu().submit_timed()) > 0);
+    gpu().finish();
+    assert_sevens(values, 64);
+}
+
 void passes_values_of_any_size(void **)
 {
     using table = std::array<std::uint32_t, 16>;
@@ -297,6 +333,7 @@ int main()
         cmocka_unit_test(an_empty_vector_has_a_span),
         cmocka_unit_test(handles_outlive_their_device),
         cmocka_unit_test(passes_values_of_any_size),
+        cmocka_unit_test(runs_kernels_as_they_were_written),
         cmocka_unit_test(a_native_scope_holds_its_buffers),
         cmocka_unit_test(failures_are_exceptions),
     };

@@ -1,4 +1,5 @@
 // The back end against backends/backend.h, through its table and with no core above it.
+#include "queue/programs.h"
 #include "rig.h"
 
 #include "backends/cuda/native.h"
@@ -35,11 +36,12 @@ static seam_status make(objects *all)
     SM_TRY(api->memory_alloc(driver, SM_MEMORY_STAGING, BYTES, &all->staging));
     SM_TRY(api->memory_alloc(driver, SM_MEMORY_SHARED, BYTES, &all->shared));
     SM_TRY(api->memory_import(driver, SM_MEMORY_PINNED, all->ints, BYTES, false, &all->pinned));
-    SM_TRY(api->program_create(driver, &add_desc, &all->add));
+    SM_TRY(sm_program_build(driver, NULL, &add_desc, &all->add));
     all->operands[0] = (sm_operand){SM_OPERAND_MEMORY, .size = BYTES, .place = {all->device, 0}};
     all->operands[1] = (sm_operand){SM_OPERAND_VALUE, .size = sizeof count, .value = &count};
     all->operands[2] = (sm_operand){SM_OPERAND_VALUE, .size = sizeof one, .value = &one};
-    all->launch = (sm_launch){all->add, {COUNT, 1, 1}, {1, 1, 1}, all->operands, .count = 3};
+    all->launch =
+        (sm_launch){all->add, {COUNT, 1, 1}, .groups = {1, 1, 1}, all->operands, .count = 3};
     const sm_launch *twice[] = {&all->launch, &all->launch};
     SM_TRY(api->graphs->create(driver, twice, 2, &all->graph));
     seam_image_desc desc = {.format = SEAM_FORMAT_R32U, .width = COUNT, .height = 1};
@@ -68,7 +70,7 @@ static void free_all(objects *all)
     if (all->graph)
         api->graphs->free(driver, all->graph);
     if (all->add)
-        api->program_free(driver, all->add);
+        sm_program_free(driver, all->add);
     sm_memory *memories[] = {all->device, all->staging, all->shared, all->pinned};
     for (size_t i = 0; i < SM_COUNT(memories) && memories[i]; i++)
         api->memory_free(driver, memories[i]);
@@ -170,9 +172,9 @@ static void *make_and_free(void *driver)
         sm_memory *memory;
         sm_program *program;
         if (api->memory_alloc(driver, SM_MEMORY_SHARED, BYTES, &memory) != SEAM_OK ||
-            api->program_create(driver, &add_desc, &program) != SEAM_OK)
+            sm_program_build(driver, NULL, &add_desc, &program) != SEAM_OK)
             abort();
-        api->program_free(driver, program);
+        sm_program_free(driver, program);
         api->memory_free(driver, memory);
     }
     return NULL;

@@ -44,10 +44,12 @@ static char *make_cubin(int architecture, size_t *size)
 {
     sm_cuda_target target = {architecture, 0};
     assert_cuda(sm_cu.DriverGetVersion(&target.driver_version));
-    char *cubin;
-    assert_ok(sm_cuda_compile(&(seam_kernel_desc){.entry = "add_to", .cuda = add_source}, target,
-                              &cubin, size));
-    return cubin;
+    sm_cuda_compiled made;
+    assert_ok(sm_cuda_compile(&(seam_kernel_desc){.entry = "add_to", .cuda = add_source}, NULL,
+                              target, &made));
+    free(made.ptx);
+    *size = made.size;
+    return made.image;
 }
 
 static void source_runs(void **state)
@@ -139,7 +141,7 @@ static seam_kernel *from_source(const fixture *rig, const char *source)
     return kernel;
 }
 
-// Every GPU has 48 KiB for a group, unless a kernel asks for more.
+// Every GPU has 48 KiB for a group. The rest is for a kernel that asks.
 static void declared_and_passed_local_memory_share_the_limit(void **state)
 {
     const fixture *rig = *state;
@@ -149,19 +151,50 @@ static void declared_and_passed_local_memory_share_the_limit(void **state)
                                            "    own[*x] = 20, passed[*x] = 22;\n"
                                            "    *x = own[*x] + passed[*x];\n"
                                            "}\n");
-    int x = 4095;
+    int x = 8191, most;
+    CUdevice gpu;
+    assert_cuda(sm_cu.CtxGetDevice(&gpu));
+    assert_cuda(sm_cu.DeviceGetAttribute(
+        &most, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, gpu));
+    assert_int_equal(seam_device_limit(rig->device, SEAM_LIMIT_LOCAL_BYTES), most);
+    if (most < 65536)
+        skip();
     seam_buffer *buffer;
     assert_ok(seam_buffer_wrap(rig->device, &x, sizeof x, 0, &buffer));
-    seam_arg args[] = {seam_writes(seam_all(buffer)), seam_local(16400)};
+    seam_arg args[] = {seam_writes(seam_all(buffer)), seam_local((size_t)most - 32768 + 16)};
     assert_status(seam_dispatch(kernel, seam_grid1(1), args, 2), SEAM_ERROR_LIMIT);
-    assert_error_has("16400");
     assert_error_has("32768");
-    assert_error_has("49152");
-    args[1] = seam_local(16384);
+    args[1] = seam_local((size_t)most - 32768);
     assert_ok(seam_dispatch(kernel, seam_grid1(1), args, 2));
     assert_ok(seam_buffer_release(buffer));
     assert_int_equal(x, 42);
     seam_kernel_release(kernel);
+}
+
+static void kernels_of_one_source_share_a_module(void **state)
+{
+    const fixture *rig = *state;
+    if (!model)
+        skip(); // nothing counts a driver's modules
+    static const char *const entries[] = {"plain",           "space::inner",
+                                          "scale<float, 2>", "scale<float, 1 + 1>",
+                                          "scale<int, 3>",   "scale<int, 3>"};
+    static const size_t modules[] = {1, 1, 1, 1, 2, 2};
+    seam_kernel_desc desc = {
+        .cuda = "__global__ void plain(int *x) { *x = 1; }\n"
+                "namespace space { __global__ void inner(int *x) { *x = 2; } }\n"
+                "template <class T, int N> __global__ void scale(T *x) { *x *= N; }\n"
+                "template __global__ void scale<float, 2>(float *);\n"};
+    seam_kernel *kernels[SM_COUNT(entries)];
+    size_t objects = model->live_objects();
+    for (size_t i = 0; i < SM_COUNT(entries); i++) {
+        desc.entry = entries[i];
+        assert_ok(seam_kernel_create(rig->device, &desc, &kernels[i]));
+        assert_int_equal(model->live_objects(), objects + modules[i]);
+    }
+    for (size_t i = 0; i < SM_COUNT(entries); i++)
+        seam_kernel_release(kernels[i]);
+    assert_int_equal(model->live_objects(), objects);
 }
 
 // Each is C and CUDA, of int a and b, unsigned u and v, and float x and y.
@@ -229,6 +262,7 @@ int run_kernel_tests(void)
         gpu_test(failures_carry_the_log),
         gpu_test(wrong_arguments_are_refused),
         gpu_test(declared_and_passed_local_memory_share_the_limit),
+        gpu_test(kernels_of_one_source_share_a_module),
         gpu_test(arithmetic_agrees_with_the_host),
         gpu_test(part_of_a_cluster_is_refused),
     };

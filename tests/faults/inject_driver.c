@@ -67,10 +67,11 @@ static seam_status host_end(sm_driver *driver, sm_memory *memory, seam_access ac
     return genuine(driver)->mapping->end(driver, memory, access);
 }
 
-static seam_status program_create(sm_driver *driver, const seam_kernel_desc *desc, sm_program **out)
+static seam_status program_create(sm_driver *driver, sm_module *module,
+                                  const seam_kernel_desc *desc, sm_program **out)
 {
     SM_TRY(chance(__func__, SEAM_ERROR_NO_MEMORY));
-    SM_TRY(genuine(driver)->program_create(driver, desc, out));
+    SM_TRY(genuine(driver)->program_create(driver, module, desc, out));
     live_add(*out, 0);
     return SEAM_OK;
 }

@@ -47,6 +47,15 @@ NOT_IN_METADATA = {
     "setArrayLength:",
     "setResourceOptions:",
     "setUsage:",
+    "allValues",
+    "setDepth:",
+    "setMinFilter:",
+    "setMagFilter:",
+    "setSAddressMode:",
+    "setTAddressMode:",
+    "setRAddressMode:",
+    "setLanguageVersion:",
+    "setConstantValue:type:atIndex:",
 }
 
 Signature = dict[str, Any]

@@ -49,8 +49,7 @@ static void bad_code_is_refused_with_the_reason(void **state)
     REFUSED(SEAM_ERROR_COMPILE, "absent", try_kernel("absent", rig_source));
     REFUSED(SEAM_ERROR_COMPILE, "UTF-8", try_kernel("add", "// caf\xe9"));
     REFUSED(SEAM_ERROR_COMPILE, "UTF-8", try_kernel("caf\xe9", rig_source));
-    REFUSED(SEAM_ERROR_UNSUPPORTED, "scratch", try_kernel("with_group_memory", rig_source));
-    REFUSED(SEAM_ERROR_UNSUPPORTED, "function constants",
+    REFUSED(SEAM_ERROR_INVALID, "function constant \"n\". Add id 0",
             try_kernel("k", "constant int n [[function_constant(0)]];\n"
                             "kernel void k(device int *out) { *out = n; }"));
     REFUSED(SEAM_ERROR_UNSUPPORTED, ".metal", try_kernel("add", NULL));
@@ -150,6 +149,87 @@ static void slots_and_threads_are_limited(void **state)
     OK(seam_buffer_release(buffer));
 }
 
+static seam_status try_options(const char *options, uint32_t *result)
+{
+    seam_kernel *kernel;
+    seam_kernel_desc desc = {.entry = "k",
+                             .metal = "\xEF\xBB\xBFkernel void k(device uint *out)\n"
+                                      "{ *out = A * (B) + __METAL_VERSION__ + 1000 * __LINE__; }",
+                             .metal_options = options};
+    seam_status status = seam_kernel_create(rig.device, &desc, &kernel);
+    if (status != SEAM_OK)
+        return status;
+    seam_buffer *out = make_ramp(0);
+    OK(seam_dispatch(kernel, seam_grid1(1), (seam_arg[]){seam_writes(seam_all(out))}, 1));
+    OK(seam_finish(rig.device));
+    *result = *(uint32_t *)seam_buffer_data(out);
+    OK(seam_buffer_release(out));
+    seam_kernel_release(kernel);
+    return SEAM_OK;
+}
+
+static void options_reach_the_compiler(void **state)
+{
+    (void)state;
+    uint32_t result = 0;
+    OK(try_options(" -DA -D \"B=3 + 4\"\t-ffast-math -std=macos-metal2.3 ", &result));
+    assert_int_equal(result, 2237);
+    REFUSED(SEAM_ERROR_COMPILE, "no option \"-Ifolder\"", try_options("-DA -Ifolder", &result));
+    REFUSED(SEAM_ERROR_COMPILE, "\"-std=c++17\"", try_options("-std=c++17", &result));
+    REFUSED(SEAM_ERROR_COMPILE, "language version", try_options("-std=metal9.9", &result));
+}
+
+static void kernels_of_one_source_share_a_library(void **state)
+{
+    (void)state;
+    size_t objects = rig.model->live_objects();
+    seam_kernel *kernels[] = {make_kernel("wide"), make_kernel("last_word")};
+    assert_int_equal(rig.model->live_objects(), objects + 2); // their pipelines
+    seam_kernel_release(kernels[0]);
+    seam_kernel_release(kernels[1]);
+}
+
+static void position_is_the_index_wherever_that_fits(void **state)
+{
+    (void)state;
+    static const char text[] =
+        "#include <metal_stdlib>\nusing namespace metal;\n"
+        "kernel void k(device uint *out [[buffer(0)]], constant uint &n [[buffer(2)]],\n"
+        "              texture2d<uint> from [[texture(1)]]) { *out = n + from.get_width(); }";
+    seam_kernel *kernel;
+    seam_image *image;
+    OK(seam_kernel_create(rig.device, &(seam_kernel_desc){.entry = "k", .metal = text}, &kernel));
+    OK(seam_image_create(rig.device,
+                         &(seam_image_desc){.format = SEAM_FORMAT_R32U, .width = 5, .height = 1},
+                         &image));
+    seam_buffer *buffer = make_ramp(0);
+    static const uint32_t numbers[] = {10, 20};
+    seam_arg out = seam_writes(seam_all(buffer)), from = seam_reads_image(image);
+    seam_arg ten = seam_value(&numbers[0], 4), twenty = seam_value(&numbers[1], 4);
+    const struct {
+        seam_arg args[5];
+        size_t count;
+        uint32_t result; // 0 for a refusal
+    } ways[] = {
+        {{out, from, ten, twenty}, 4, 15}, // by position, with one left over
+        {{from, out, twenty}, 3, 25},      // one for each parameter
+        {{from, out, twenty, ten}, 4, 15}, // one for each index of a buffer
+        {{from, out, ten, ten, ten}, 5, 0}, {{out, ten, twenty}, 3, 0}, {{out, from}, 2, 0}};
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+        seam_status status = seam_dispatch(kernel, seam_grid1(1), ways[i].args, ways[i].count);
+        if (!ways[i].result) {
+            REFUSED(SEAM_ERROR_INVALID, "2 buffers and 1 textures", status);
+            continue;
+        }
+        OK(status);
+        OK(seam_finish(rig.device));
+        assert_int_equal(*(uint32_t *)seam_buffer_data(buffer), ways[i].result);
+    }
+    OK(seam_image_release(image));
+    OK(seam_buffer_release(buffer));
+    seam_kernel_release(kernel);
+}
+
 int run_kernel_tests(void)
 {
     const struct CMUnitTest kernels[] = {
@@ -160,6 +240,9 @@ int run_kernel_tests(void)
         RIG_TEST(only_a_pointer_takes_several_elements),
         RIG_TEST(values_stay_below_the_inline_limit),
         RIG_TEST(slots_and_threads_are_limited),
+        RIG_TEST(options_reach_the_compiler),
+        RIG_TEST(kernels_of_one_source_share_a_library),
+        RIG_TEST(position_is_the_index_wherever_that_fits),
     };
     return cmocka_run_group_tests(kernels, NULL, NULL);
 }

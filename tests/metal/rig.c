@@ -14,9 +14,7 @@ const char rig_source[] =
     "{ if (i < count) values[i] += amount; }\n"
     "struct table { uint words[1020]; };\n"
     "kernel void last_word(device uint *out, constant table &in) { *out = in.words[1019]; }\n"
-    "kernel void wide(device float4 *values) { *values = float4(1.0f); }\n"
-    "kernel void with_group_memory(device uint *out, threadgroup uint *scratch "
-    "[[threadgroup(1)]]) { *out = 1; }\n";
+    "kernel void wide(device float4 *values) { *values = float4(1.0f); }\n";
 
 void rig_expect(seam_status wanted, seam_status got, const char *words, const char *file, int line)
 {

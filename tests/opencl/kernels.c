@@ -19,8 +19,8 @@ static void bad_kernels_are_explained(void **state)
     assert_status(create("f", "kernel void f(global int *p) { *p = VALUE; }", "-DVALUE=misspelt"),
                   SEAM_ERROR_COMPILE, "misspelt");
     assert_status(create("subtract", add_desc.opencl, NULL), SEAM_ERROR_COMPILE, "subtract");
-    assert_status(create("f", "kernel void f(local int *q, global int *p) { *p = *q; }", NULL),
-                  SEAM_ERROR_UNSUPPORTED, "parameter 0");
+    assert_status(create("f", "kernel void f(read_only image1d_t line) {}", NULL),
+                  SEAM_ERROR_UNSUPPORTED, "\"line\" of kernel \"f\" is an image1d_t");
 }
 
 static void arguments_are_checked_against_the_kernel(void **state)
@@ -87,6 +87,107 @@ static void every_kind_of_value_has_its_size(void **state)
     }
     assert_ok(seam_buffer_release(out));
     seam_kernel_release(kernel);
+}
+
+// Each source has the kernels f and g, which take structs of 16 and of 24 bytes.
+static void struct_sizes_cost_at_most_one_more_build(void **state)
+{
+    (void)state;
+#define STRUCTS "typedef struct { int a[4]; } Small; struct large { long a[3]; };\n"
+    static const struct {
+        const char *source;
+        size_t builds;
+    } files[] = {{STRUCTS "// kernel void no(Absent x) {}\n#define NUMBER int\n"
+                          "#if 0\nkernel void never(Absent x) {}\n#endif\n"
+                          "__kernel __attribute__((vec_type_hint(int))) void f(global int *p, /* , "
+                          "*/ const Small x\n"
+                          "#ifdef ABSENT\n, Absent y\n#endif\n) {}\n"
+                          "kernel void g(global Small *p, struct large x) {}\n"
+                          "kernel void h(NUMBER n, Small x, read_only image2d_t i, sampler_t s) {}",
+                  1},
+                 {STRUCTS "#define KERNEL(name, T) kernel void name(global int *p, T x) {}\n"
+                          "KERNEL(f, Small) KERNEL(g, struct large)",
+                  2}};
+    static const char bytes[32];
+    seam_buffer *out;
+    assert_ok(seam_buffer_alloc(rig.device, 16, 0, &out));
+    for (size_t i = 0; i < 2; i++) {
+        size_t before = rig.model ? rig.model->builds() : 0;
+        seam_kernel *f = make_kernel(files[i].source), *g;
+        assert_ok(seam_kernel_create(
+            rig.device, &(seam_kernel_desc){.entry = "g", .opencl = files[i].source}, &g));
+        if (rig.model)
+            assert_int_equal(rig.model->builds() - before, files[i].builds);
+        seam_arg args[] = {seam_writes(seam_all(out)), seam_value(bytes, 32)};
+        assert_status(seam_dispatch(f, seam_grid1(1), args, 2), SEAM_ERROR_INVALID, "has 16");
+        assert_status(seam_dispatch(g, seam_grid1(1), args, 2), SEAM_ERROR_INVALID, "has 24");
+        seam_kernel_release(f);
+        seam_kernel_release(g);
+    }
+    // A wrong guess at a type does no harm.
+    seam_kernel_release(make_kernel(
+        "#ifdef LATER\nkernel void g(Absent x) {}\n#endif\n#define LATER\nkernel void f(void) {}"));
+    assert_ok(seam_buffer_release(out));
+}
+
+static unsigned char *make_binary(const char *source, size_t *size)
+{
+    cl_program program = clCreateProgramWithSource(rig.native.context, 1, &source, NULL, NULL);
+    assert_cl(clBuildProgram(program, 1, &rig.native.device, NULL, NULL, NULL));
+    assert_cl(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof *size, size, NULL));
+    unsigned char *binary = malloc(*size);
+    assert_cl(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, (void *)&binary, NULL));
+    assert_cl(clReleaseProgram(program));
+    return binary;
+}
+
+static void run_binary(const seam_kernel_desc *desc)
+{
+    seam_kernel *kernel;
+    seam_buffer *out;
+    seam_image *image;
+    const uint32_t three = 3;
+    assert_ok(seam_kernel_create(rig.device, desc, &kernel));
+    assert_ok(seam_buffer_alloc(rig.device, 1, 0, &out));
+    assert_ok(seam_image_create(
+        rig.device, &(seam_image_desc){.format = SEAM_FORMAT_RGBA8, .width = 2, .height = 1},
+        &image));
+    seam_arg args[] = {seam_sampled(image, SEAM_FILTER_NEAREST, SEAM_EDGE_CLAMP),
+                       seam_writes(seam_all(out)), seam_local(4), seam_value(&three, sizeof three),
+                       seam_local(4)};
+    assert_status(seam_dispatch(kernel, seam_grid1(1), args, 4), SEAM_ERROR_INVALID, "2 local");
+    assert_ok(seam_dispatch(kernel, seam_grid1(1), args, 5));
+    assert_span(seam_all(out), 5);
+    assert_ok(seam_image_release(image));
+    assert_ok(seam_buffer_release(out));
+    seam_kernel_release(kernel);
+}
+
+static void a_binary_runs_and_comes_before_source(void **state)
+{
+    (void)state;
+    static const char source[] =
+        "kernel void f(local uint *a, read_only image2d_t in, sampler_t way, global uchar *out,"
+        "              local uint *b, uint n)"
+        "{ *a = n; *b = get_image_width(in); *out = *a + *b + read_imagef(in, way, (float2)0).x; }";
+    seam_kernel_desc desc = {.entry = "f", .group = {1}, .opencl = "never compiled"};
+    unsigned char *binary = make_binary(source, &desc.opencl_binary_size);
+    desc.opencl_binary = binary;
+    run_binary(&desc);
+    if (rig.model) {
+        rig.model->hide_parameters(true);
+        run_binary(&desc);
+        rig.model->hide_parameters(false);
+    }
+    free(binary);
+
+    seam_kernel *none;
+    static const char junk[256] = "This is not a binary.";
+    desc = (seam_kernel_desc){
+        .entry = "f", .group = {1}, .opencl_binary = junk, .opencl_binary_size = sizeof junk};
+    assert_status(seam_kernel_create(rig.device, &desc, &none), SEAM_ERROR_COMPILE, "binary");
+    desc.opencl = source;
+    run_binary(&desc);
 }
 
 static seam_status run_with_local_array(seam_buffer *out, size_t bytes)
@@ -171,6 +272,8 @@ int run_kernel_tests(void)
         cmocka_unit_test(bad_kernels_are_explained),
         cmocka_unit_test(arguments_are_checked_against_the_kernel),
         cmocka_unit_test(every_kind_of_value_has_its_size),
+        cmocka_unit_test(struct_sizes_cost_at_most_one_more_build),
+        cmocka_unit_test(a_binary_runs_and_comes_before_source),
         cmocka_unit_test(a_kernels_own_local_memory_is_limited),
         cmocka_unit_test(sub_buffers_are_bounded),
         cmocka_unit_test(a_failed_command_loses_the_device),

@@ -1,6 +1,7 @@
 // What PoCL would get wrong if it were used as other drivers are.
 #include "backends/opencl/interop.h"
 #include "os/clock.h"
+#include "queue/programs.h"
 #include "rig.h"
 
 #include <memseam/image.h>
@@ -107,7 +108,7 @@ static void a_map_keeps_its_deadline(void **state)
                         .groups = {(size_t)threads * 4096, 1, 1},
                         .operands = &operand,
                         .count = 1};
-    assert_ok(api->program_create(driver, &hold, &launch.program));
+    assert_ok(sm_program_build(driver, NULL, &hold, &launch.program));
     assert_ok(api->launch(driver, &launch));
     assert_ok(api->signal(driver, SM_LANE_WORK, &fence));
     for (uint64_t start = sm_now_ns(); words[1] < threads;)
@@ -125,7 +126,7 @@ static void a_map_keeps_its_deadline(void **state)
 
     assert_ok(api->fence_wait(driver, fence, SEAM_FOREVER));
     api->fence_free(driver, fence);
-    api->program_free(driver, launch.program);
+    sm_program_free(driver, launch.program);
     api->memory_free(driver, gate);
     api->memory_free(driver, memory);
     api->close(driver);

@@ -89,6 +89,39 @@ static void only_what_the_owner_enabled_is_used(void **state)
     VK(DestroyDevice)(desc.device, NULL);
 }
 
+// The validation layer judges the buffer's usage.
+static void our_buffers_serve_as_uniforms_and_vertices(void **state)
+{
+    (void)state;
+    VkQueueFamilyProperties families[16];
+    VK(GetPhysicalDeviceQueueFamilyProperties)(native.physical_device, &(uint32_t){16}, families);
+    seam_buffer *buffer = make_buffer(device, SIZE, 0);
+    seam_binding binding;
+    seam_scope *scope;
+    VkCommandBuffer commands;
+    assert_ok(
+        seam_native_begin(device, (seam_arg[]){seam_reads(seam_all(buffer))}, 1, &binding, &scope));
+    assert_ok(seam_vulkan_scope_commands(scope, &commands));
+    VkBuffer handle = seam_vulkan_buffer(&binding);
+    if (families[native.queue_family].queueFlags & VK_QUEUE_GRAPHICS_BIT) {
+        VK(CmdBindVertexBuffers)(commands, 0, 1, &handle, &binding.offset);
+        VK(CmdBindIndexBuffer)(commands, handle, binding.offset, VK_INDEX_TYPE_UINT32);
+    }
+    assert_ok(seam_native_end(scope));
+
+    // A span that needs no copy is bound as a uniform block where it lies.
+    seam_kernel *kernel = make_kernel(device, &uniform_shader);
+    uint64_t realigned = seam_device_stat(device, SEAM_STAT_BYTES_REALIGNED);
+    seam_arg args[] = {seam_writes(seam_range(buffer, 256, 4)),
+                       seam_reads(seam_range(buffer, 0, 4))};
+    assert_ok(seam_fill(args[1].as.span, &(uint32_t){9}, 4));
+    assert_ok(seam_dispatch(kernel, seam_grid1(1), args, 2));
+    assert_span(args[0].as.span, 9);
+    assert_int_equal(seam_device_stat(device, SEAM_STAT_BYTES_REALIGNED), realigned);
+    seam_kernel_release(kernel);
+    assert_ok(seam_buffer_release(buffer));
+}
+
 static void wrong_devices_are_refused(void **state)
 {
     (void)state;
@@ -253,6 +286,7 @@ int run_interop_tests(void)
     const struct CMUnitTest interop[] = {
         cmocka_unit_test(an_adopted_device_stays_the_callers),
         cmocka_unit_test(only_what_the_owner_enabled_is_used),
+        cmocka_unit_test(our_buffers_serve_as_uniforms_and_vertices),
         cmocka_unit_test(wrong_devices_are_refused),
         cmocka_unit_test(part_of_a_mapped_buffer_is_shared),
         cmocka_unit_test(an_unmapped_buffer_is_device_only),

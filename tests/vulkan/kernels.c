@@ -70,8 +70,8 @@ static void the_reader_survives_any_wrong_word(void **state)
         words[i / SM_COUNT(changes)] ^= changes[i % SM_COUNT(changes)];
         sm_spirv_shader shader;
         seam_status status =
-            sm_spirv_read(words, size, &(const char *){"main"}, (uint32_t[]){2, 1, 1}, &shader);
-        refused += status == SEAM_ERROR_COMPILE;
+            sm_spirv_read(words, size, &(sm_spirv_request){"main", .group = {2, 1, 1}}, &shader);
+        refused += status == SEAM_ERROR_COMPILE || status == SEAM_ERROR_LIMIT;
         taken += status == SEAM_OK && shader.binding_count <= SM_MAX_ARGUMENTS;
     }
     free(words);
@@ -125,8 +125,8 @@ static void one_of_several_entries_takes_only_what_it_uses(void **state)
     assert_no_kernel(&twice.desc, SEAM_ERROR_COMPILE, "It has \"twin\", \"main\"");
 
     sm_spirv_shader shader;
-    assert_ok(sm_spirv_read(twice.words, twice.desc.spirv_size, &(const char *){"twin"},
-                            twice.desc.group, &shader));
+    assert_ok(sm_spirv_read(twice.words, twice.desc.spirv_size,
+                            &(sm_spirv_request){.entry = "twin"}, &shader));
     assert_int_equal(shader.binding_count, 3);
     assert_int_equal(shader.push_size, 44);
 }
@@ -151,7 +151,8 @@ static void an_id_cannot_change_once_defined(void **state)
 static void shaders_that_cannot_run(void **state)
 {
     (void)state;
-    assert_no_kernel(&uniform_shader, SEAM_ERROR_COMPILE, "binding 1 of set 0");
+    assert_no_kernel(&texels_shader, SEAM_ERROR_COMPILE,
+                     "binding 3 of set 1, \"table\", is a texel buffer. Declare a storage buffer");
     assert_no_kernel(&hoard_shader, SEAM_ERROR_LIMIT, "1048576 bytes of shared");
     assert_no_kernel(&(seam_kernel_desc){.entry = "add", .opencl = "kernel void add() {}"},
                      SEAM_ERROR_UNSUPPORTED, "spirv");
@@ -264,6 +265,77 @@ static void values_may_be_split_joined_and_padded(void **state)
     seam_kernel_release(shapes);
 }
 
+static void assert_uniform(seam_kernel *kernel, seam_arg block, uint32_t value)
+{
+    seam_buffer *out = make_buffer(device, 4, 0), *gap = make_buffer(device, 4, 0);
+    seam_arg args[] = {seam_writes(seam_all(out)), seam_reads(seam_all(gap)), block, block};
+    assert_refused(seam_dispatch(kernel, seam_grid1(1), args, 4), SEAM_ERROR_INVALID, "hold 4");
+    assert_ok(seam_dispatch(kernel, seam_grid1(1), args, 3));
+    assert_span(seam_all(out), value);
+    assert_ok(seam_fill(seam_all(out), "", 1));
+    args[1] = block;
+    assert_ok(seam_dispatch(kernel, seam_grid1(1), args, 2));
+    assert_span(seam_all(out), value);
+    assert_ok(seam_buffer_release(out));
+    assert_ok(seam_buffer_release(gap));
+}
+
+// The adopted buffer was not made for uniforms, and the offset suits only storage buffers.
+static void a_uniform_block_takes_any_span_or_a_value(void **state)
+{
+    (void)state;
+    seam_kernel *kernel = make_kernel(device, &uniform_shader);
+    assert_uniform(kernel, seam_uniform((uint32_t[]){41, 0xFFFF}, 6), 41);
+    own_buffer own = own_buffer_create(native.device, 1024, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
+    seam_buffer *buffers[2] = {make_buffer(device, 1024, 0)};
+    assert_ok(seam_vulkan_buffer_adopt(device, &own.desc, 0, &buffers[1]));
+    for (uint32_t i = 0; i < 4; i++) {
+        seam_span block = seam_range(
+            buffers[i / 2], i % 2 * seam_device_limit(device, SEAM_LIMIT_BINDING_ALIGNMENT), 4);
+        assert_ok(seam_fill(block, &(uint32_t){50 + i}, 4));
+        assert_uniform(kernel, seam_reads(block), 50 + i);
+    }
+    assert_ok(seam_buffer_release(buffers[0]));
+    assert_ok(seam_buffer_release(buffers[1]));
+    own_buffer_destroy(&own);
+    seam_kernel_release(kernel);
+}
+
+static void each_image_of_an_array_has_its_own_sampler(void **state)
+{
+    (void)state;
+    if (on_model("discrete"))
+        skip(); // it offers images no memory of the device
+    seam_image *images[2];
+    seam_buffer *out = make_buffer(device, 8, 0);
+    for (uint32_t i = 0; i < 2; i++) {
+        assert_ok(seam_image_create(
+            device, &(seam_image_desc){.format = SEAM_FORMAT_R32U, .width = 2, .height = 1},
+            &images[i]));
+        assert_ok(seam_fill(seam_all(out), (uint32_t[]){1 + 2 * i, 2 + 2 * i}, 8));
+        assert_ok(seam_copy_to_image(seam_image_all(images[i]), seam_all(out),
+                                     seam_format_layout(SEAM_FORMAT_R32U, 2, 1)));
+    }
+    seam_kernel *kernel = make_kernel(device, &gallery_shader);
+    seam_arg args[] = {seam_sampled(images[0], SEAM_FILTER_NEAREST, SEAM_EDGE_CLAMP),
+                       seam_sampled(images[1], SEAM_FILTER_NEAREST, SEAM_EDGE_REPEAT),
+                       seam_reads_image(images[1]), seam_writes(seam_range(out, 0, 4))};
+    assert_ok(seam_dispatch(kernel, seam_grid1(1), args, 4));
+    assert_span(args[3].as.span, 432);
+    args[0] = seam_sampled(images[0], SEAM_FILTER_LINEAR, SEAM_EDGE_CLAMP);
+    assert_refused(seam_dispatch(kernel, seam_grid1(1), args, 4), SEAM_ERROR_UNSUPPORTED,
+                   "integers");
+    seam_kernel_release(kernel);
+
+    seam_kernel_desc desc = gallery_shader;
+    desc.constants = &(seam_constant){0, &(int32_t){65}, 4};
+    desc.constant_count = 1;
+    assert_no_kernel(&desc, SEAM_ERROR_LIMIT, "more than 64 descriptors");
+    assert_ok(seam_image_release(images[0]));
+    assert_ok(seam_image_release(images[1]));
+    assert_ok(seam_buffer_release(out));
+}
+
 static void a_shared_array_follows_the_group(void **state)
 {
     (void)state;
@@ -304,15 +376,15 @@ static void assert_lengths_hold(seam_kernel *lengths, size_t size, size_t extent
     }
     assert_ok(seam_dispatch(lengths, seam_grid1(64), args, 2));
     assert_ok(seam_finish(device));
-    size_t whole[] = {size / 4, size / 8 * 2};
+    size_t touched = (size + 3) / 4; // the first byte of each word is the one that changes
     for (int i = 0; i < 2; i++) {
-        assert_words(host[i], whole[i], 1);
-        assert_words(host[i] + whole[i], 64 - whole[i], 0);
+        assert_words(host[i], touched, 1);
+        assert_words(host[i] + touched, 64 - touched, 0);
         // A mirror may be wrong on the device alone.
-        size_t rest = extent / 4 - whole[i];
+        size_t rest = extent / 4 - SM_MIN(touched, extent / 4);
         if (rest) {
             seam_buffer *copy = make_buffer(device, 4 * rest, 0);
-            assert_ok(seam_copy(seam_all(copy), seam_range(buffers[i], 4 * whole[i], 4 * rest)));
+            assert_ok(seam_copy(seam_all(copy), seam_range(buffers[i], 4 * touched, 4 * rest)));
             assert_span(seam_all(copy), 0);
             assert_ok(seam_buffer_release(copy));
         }
@@ -321,7 +393,7 @@ static void assert_lengths_hold(seam_kernel *lengths, size_t size, size_t extent
     }
 }
 
-static void length_never_reaches_past_a_written_span(void **state)
+static void length_covers_a_written_span_and_no_more(void **state)
 {
     (void)state;
     seam_kernel *lengths = make_kernel(device, &lengths_shader);
@@ -361,8 +433,10 @@ int run_kernel_tests(void)
         cmocka_unit_test(a_group_can_be_specialised),
         cmocka_unit_test(arguments_follow_the_shader),
         cmocka_unit_test(values_may_be_split_joined_and_padded),
+        cmocka_unit_test(a_uniform_block_takes_any_span_or_a_value),
+        cmocka_unit_test(each_image_of_an_array_has_its_own_sampler),
         cmocka_unit_test(a_shared_array_follows_the_group),
-        cmocka_unit_test(length_never_reaches_past_a_written_span),
+        cmocka_unit_test(length_covers_a_written_span_and_no_more),
         cmocka_unit_test(a_span_above_the_binding_limit),
     };
     return cmocka_run_group_tests(kernels, NULL, NULL);

@@ -30,6 +30,12 @@ static const uint32_t lengths_code[] = {
 static const uint32_t shapes_code[] = {
 #include "shapes.spirv"
 };
+static const uint32_t texels_code[] = {
+#include "texels.spirv"
+};
+static const uint32_t gallery_code[] = {
+#include "gallery.spirv"
+};
 
 #define SHADER(name)                         \
     const seam_kernel_desc name##_shader = { \
@@ -42,6 +48,8 @@ SHADER(hoard);
 SHADER(tile);
 SHADER(lengths);
 SHADER(shapes);
+SHADER(texels);
+SHADER(gallery);
 
 bool on_model(const char *profile)
 {

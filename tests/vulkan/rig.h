@@ -32,7 +32,7 @@ void check_status(seam_status got, seam_status wanted, const char *text, const c
 
 // The files in shaders/.
 extern const seam_kernel_desc add_shader, echo_shader, chase_shader, uniform_shader, hoard_shader,
-    tile_shader, lengths_shader, shapes_shader;
+    tile_shader, lengths_shader, shapes_shader, texels_shader, gallery_shader;
 
 seam_kernel *make_kernel(seam_device *on, const seam_kernel_desc *desc);
 seam_buffer *make_buffer(seam_device *on, size_t size, seam_flags flags);

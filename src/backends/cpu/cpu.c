@@ -75,12 +75,17 @@ static seam_status open_device(size_t index, sm_driver **out)
         .max_group_threads = 1024,
         .max_group = {1024, 1024, 1024},
         .max_groups = {INT32_MAX, INT32_MAX, INT32_MAX},
+        .subgroup_size = 1,
+        .compute_units = sm_usable_cores(),
+        .has_double = true,
         .copy_alignment = 1,
         .fills_words = true,
         .pins = true,
         .kernels_read_pinned = true,
         .lanes_share_memory = true,
         .launches_indirect = true,
+        .launches_exact = true,
+        .launches_exact_indirect = true,
         .has_copy_lanes = true,
         .handle_kinds = 1 << SM_HANDLE_DMABUF,
         .scopes_run_on_host = true,
@@ -88,7 +93,7 @@ static seam_status open_device(size_t index, sm_driver **out)
     for (int lane = 0; lane < SM_LANE_COUNT; lane++)
         sm_cpu_lane_init(&driver->lanes[lane]);
     sm_thread_pool_init(&driver->thread_pool);
-    driver->threads = sm_usable_cores();
+    driver->threads = driver->base.facts.compute_units;
     *out = &driver->base;
     return SEAM_OK;
 }
@@ -156,8 +161,10 @@ static void memory_binding(sm_driver *driver, sm_place place, seam_binding *out)
     out->address = (uintptr_t)sm_cpu_address(place);
 }
 
-static seam_status program_create(sm_driver *driver, const seam_kernel_desc *desc, sm_program **out)
+static seam_status program_create(sm_driver *driver, sm_module *module,
+                                  const seam_kernel_desc *desc, sm_program **out)
 {
+    (void)module;
     if (!desc->cpu)
         return sm_fail(SEAM_ERROR_UNSUPPORTED,
                        "kernel \"%s\" has no code for the CPU device. Set "

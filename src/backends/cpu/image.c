@@ -11,7 +11,7 @@
 static sm_image_limits limits(sm_driver *driver)
 {
     (void)driver;
-    return (sm_image_limits){32768, 32768, 2048, true};
+    return (sm_image_limits){32768, 32768, 2048, true, {16384, 16384, 16384}};
 }
 
 static seam_status needs(sm_driver *driver, const seam_image_desc *desc, seam_image_needs *out)
@@ -25,7 +25,7 @@ static seam_status create(sm_driver *driver, const seam_image_desc *desc, sm_pla
                           size_t pitch, sm_image **out)
 {
     pitch = over.memory ? pitch : desc->width * sm_texel_size(desc->format);
-    uint64_t size = (uint64_t)pitch * desc->height * SM_MAX(desc->layers, 1);
+    uint64_t size = (uint64_t)pitch * desc->height * sm_image_planes(desc);
     sm_cpu_image *image = size <= driver->facts.max_buffer ? malloc(sizeof *image) : NULL;
     unsigned char *texels = !image ? NULL : over.memory ? sm_cpu_address(over) : malloc(size);
     if (!texels) {

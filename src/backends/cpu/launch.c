@@ -18,9 +18,11 @@ typedef struct launch_command {
     seam_cpu_kernel function;
     sm_thread_pool *thread_pool;
     size_t threads;
-    size_t group[3], groups[3];
-    const uint32_t *indirect; // where `groups` will be, or NULL
-    size_t count;             // of `args`
+    size_t group[3];
+    size_t grid[3]; // as the launch counts it, and once it runs, in threads
+    bool exact;
+    const uint32_t *indirect; // where `grid` will be, or NULL
+    size_t count, locals;     // of `args`, whose locals hold their offsets
     int axis;                 // along which the grid is cut
     size_t groups_per_box, boxes;
     _Atomic size_t next_box;
@@ -34,11 +36,13 @@ static void run_boxes(void *context)
     void *args[SM_MAX_ARGUMENTS + 1];
     memcpy(args, command->args, command->count * sizeof *args);
     args[command->count] = local;
+    for (size_t i = command->count; i < command->count + command->locals; i++)
+        args[i] = local + (uintptr_t)command->args[i];
 
     seam_cpu_range range = {0};
     for (int axis = 0; axis < 3; axis++) {
         range.group[axis] = command->group[axis];
-        range.end[axis] = range.grid[axis] = command->group[axis] * command->groups[axis];
+        range.end[axis] = range.grid[axis] = command->grid[axis];
     }
     int axis = command->axis;
     size_t step = command->groups_per_box * command->group[axis];
@@ -53,7 +57,9 @@ static void run_boxes(void *context)
 static void cut(launch_command *command)
 {
     size_t wanted = command->threads * BOXES_PER_THREAD;
-    const size_t *groups = command->groups;
+    size_t groups[3];
+    for (int axis = 0; axis < 3; axis++)
+        groups[axis] = sm_divide_up(command->grid[axis], command->group[axis]);
     int best = 2;
     for (int axis = 1; axis >= 0; axis--)
         if (groups[best] < wanted && groups[axis] > groups[best])
@@ -66,10 +72,11 @@ static void cut(launch_command *command)
 static void run_launch(sm_cpu_command *base)
 {
     launch_command *command = (launch_command *)base;
-    for (int axis = 0; axis < 3 && command->indirect; axis++) {
-        command->groups[axis] = command->indirect[axis];
-        if (command->groups[axis] == 0)
+    for (int axis = 0; axis < 3; axis++) {
+        size_t count = command->indirect ? command->indirect[axis] : command->grid[axis];
+        if (count == 0)
             return;
+        command->grid[axis] = command->exact ? count : count * command->group[axis];
     }
     cut(command);
     sm_thread_pool_begin(command->thread_pool, SM_MIN(command->threads, command->boxes) - 1,
@@ -82,7 +89,8 @@ sm_cpu_command *sm_cpu_launch_command(const sm_launch *launch, sm_thread_pool *t
                                       size_t threads)
 {
     size_t values_at =
-        sm_round_up(sizeof(launch_command) + launch->count * sizeof(void *), VALUE_ALIGNMENT);
+        sm_round_up(sizeof(launch_command) + (launch->count + launch->locals) * sizeof(void *),
+                    VALUE_ALIGNMENT);
     size_t size = values_at;
     for (size_t i = 0; i < launch->count; i++)
         if (launch->operands[i].kind == SM_OPERAND_VALUE)
@@ -97,11 +105,17 @@ sm_cpu_command *sm_cpu_launch_command(const sm_launch *launch, sm_thread_pool *t
     command->threads = threads;
     for (int axis = 0; axis < 3; axis++) {
         command->group[axis] = launch->group[axis];
-        command->groups[axis] = launch->groups[axis];
+        command->grid[axis] = launch->groups[axis];
     }
     if (launch->indirect.memory)
         command->indirect = (const void *)sm_cpu_address(launch->indirect);
+    command->exact = launch->exact;
     command->count = launch->count;
+    command->locals = launch->locals;
+    for (size_t i = 0, offset = 0; i < launch->locals; i++) {
+        command->args[launch->count + i] = (void *)offset;
+        offset += sm_round_up(sm_launch_locals(launch)[i].size, 16);
+    }
     unsigned char *value = (unsigned char *)command + values_at;
     for (size_t i = 0; i < launch->count; i++) {
         const sm_operand *operand = &launch->operands[i];

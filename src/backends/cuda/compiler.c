@@ -24,6 +24,8 @@ typedef struct nvrtc_program *program_handle;
     X(int, CreateProgram, program_handle *, const char *, const char *, int, const char *const *, \
       const char *const *)                                                                        \
     X(int, DestroyProgram, program_handle *)                                                      \
+    X(int, AddNameExpression, program_handle, const char *)                                       \
+    X(int, GetLoweredName, program_handle, const char *, const char **)                           \
     X(int, CompileProgram, program_handle, int, const char *const *)                              \
     X(int, GetProgramLogSize, program_handle, size_t *)                                           \
     X(int, GetProgramLog, program_handle, char *)                                                 \
@@ -200,38 +202,68 @@ static seam_status run(program_handle program, const seam_kernel_desc *desc, int
     return result == 0 ? SEAM_OK : report_log(program, desc->entry, result);
 }
 
-static seam_status take_image(program_handle program, char **image, size_t *size)
+// NULL if there is none, or no memory.
+static char *take(program_handle program, int (*measure)(program_handle, size_t *),
+                  int (*fetch)(program_handle, char *), size_t *size)
 {
-    bool is_cubin = nvrtc.GetCUBINSize(program, size) == 0 && *size > 0;
-    if (!is_cubin && (nvrtc.GetPTXSize(program, size) != 0 || *size <= 1))
-        return sm_fail(SEAM_ERROR_COMPILE,
-                       "NVRTC made neither a cubin nor PTX. Check the kernel's cuda_options.");
-    *image = malloc(*size);
-    if (!*image)
-        return sm_fail_memory("the compiled kernel");
-    int result = is_cubin ? nvrtc.GetCUBIN(program, *image) : nvrtc.GetPTX(program, *image);
-    if (result == 0)
-        return SEAM_OK;
-    free(*image);
-    return sm_fail(SEAM_ERROR_COMPILE, "NVRTC did not hand over the compiled kernel (%s).",
-                   nvrtc.GetErrorString(result));
+    char *bytes = measure(program, size) == 0 && *size > 1 ? malloc(*size) : NULL;
+    if (bytes && fetch(program, bytes) == 0)
+        return bytes;
+    free(bytes);
+    return NULL;
 }
 
-seam_status sm_cuda_compile(const seam_kernel_desc *desc, sm_cuda_target target, char **image,
-                            size_t *size)
+static seam_status take_results(program_handle program, const char *expression,
+                                sm_cuda_compiled *out)
 {
+    size_t size = 0;
+    if ((out->image = take(program, nvrtc.GetCUBINSize, nvrtc.GetCUBIN, &out->size)))
+        out->ptx = take(program, nvrtc.GetPTXSize, nvrtc.GetPTX, &size);
+    else
+        out->image = take(program, nvrtc.GetPTXSize, nvrtc.GetPTX, &out->size);
+    if (!out->image && out->size <= 1)
+        return sm_fail(SEAM_ERROR_COMPILE,
+                       "NVRTC made neither a cubin nor PTX. Check the kernel's cuda_options.");
+    const char *lowered = NULL;
+    if (expression && nvrtc.GetLoweredName(program, expression, &lowered) != 0)
+        return sm_fail(SEAM_ERROR_COMPILE, "\"%s\" names no kernel in the CUDA source.",
+                       expression);
+    out->lowered = lowered ? strdup(lowered) : NULL;
+    if (!out->image || (size > 1 && !out->ptx) || (lowered && !out->lowered))
+        return sm_fail_memory("the compiled kernel");
+    return SEAM_OK;
+}
+
+void sm_cuda_compiled_free(sm_cuda_compiled *compiled)
+{
+    free(compiled->image);
+    free(compiled->ptx);
+    free(compiled->lowered);
+    *compiled = (sm_cuda_compiled){0};
+}
+
+seam_status sm_cuda_compile(const seam_kernel_desc *desc, const char *expression,
+                            sm_cuda_target target, sm_cuda_compiled *out)
+{
+    *out = (sm_cuda_compiled){0};
     driver_major = target.driver_version / 1000;
     sm_once(&load_once, load);
     SM_TRY(sm_failure_raise(&load_failure));
 
-    program_handle program;
+    program_handle program = NULL;
     int result = nvrtc.CreateProgram(&program, desc->cuda, "kernel.cu", 0, NULL, NULL);
-    if (result != 0)
-        return sm_fail(SEAM_ERROR_COMPILE, "NVRTC did not take the source of kernel \"%s\" (%s).",
-                       desc->entry, nvrtc.GetErrorString(result));
-    seam_status status = run(program, desc, target.architecture);
+    if (result == 0 && expression)
+        result = nvrtc.AddNameExpression(program, expression);
+    seam_status status =
+        result == 0
+            ? run(program, desc, target.architecture)
+            : sm_fail(SEAM_ERROR_COMPILE, "NVRTC did not take the source of kernel \"%s\" (%s).",
+                      desc->entry, nvrtc.GetErrorString(result));
     if (status == SEAM_OK)
-        status = take_image(program, image, size);
-    nvrtc.DestroyProgram(&program);
+        status = take_results(program, expression, out);
+    if (status != SEAM_OK)
+        sm_cuda_compiled_free(out);
+    if (program)
+        nvrtc.DestroyProgram(&program);
     return status;
 }

@@ -1,5 +1,6 @@
 // Lists, opens, adopts and closes CUDA devices, and holds the back end's table.
 #include "backends/cuda/device.h"
+#include "backends/cuda/module.h"
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -26,6 +27,9 @@ static sm_cuda_attributes read_attributes(CUdevice handle)
         .host_page_tables = GET(PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES),
         .group_threads = GET(MAX_THREADS_PER_BLOCK),
         .local_bytes = GET(MAX_SHARED_MEMORY_PER_BLOCK),
+        .local_bytes_on_request = GET(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+        .warp_threads = GET(WARP_SIZE),
+        .multiprocessors = GET(MULTIPROCESSOR_COUNT),
         .group = {GET(MAX_BLOCK_DIM_X), GET(MAX_BLOCK_DIM_Y), GET(MAX_BLOCK_DIM_Z)},
         .groups = {GET(MAX_GRID_DIM_X), GET(MAX_GRID_DIM_Y), GET(MAX_GRID_DIM_Z)},
     };
@@ -227,6 +231,10 @@ const sm_backend sm_cuda_backend = {
     .memory_import = sm_cuda_memory_import,
     .memory_free = sm_cuda_memory_free,
     .memory_binding = sm_cuda_memory_binding,
+    .module_code = sm_cuda_module_code,
+    .module_size = sizeof(sm_cuda_module),
+    .module_clear = sm_cuda_module_clear,
+    .program_symbol = sm_cuda_program_symbol,
     .program_create = sm_cuda_program_create,
     .program_free = sm_cuda_program_free,
     .launch = sm_cuda_launch,

@@ -85,6 +85,8 @@ seam_status sm_cuda_memory_alloc(sm_driver *driver, sm_memory_kind kind, size_t 
                                  sm_memory **out);
 seam_status sm_cuda_memory_import(sm_driver *driver, sm_memory_kind kind, void *data, size_t size,
                                   bool read_only, sm_memory **out);
+// Over device memory that stays its owner's. The context is current.
+seam_status sm_cuda_memory_over(sm_cuda_device *device, sm_cuda_range range, sm_memory **out);
 void sm_cuda_memory_free(sm_driver *driver, sm_memory *memory);
 void sm_cuda_memory_binding(sm_driver *driver, sm_place place, seam_binding *out);
 
@@ -101,13 +103,19 @@ CUresult sm_cuda_load_mover(sm_cuda_device *device);
 
 extern const sm_image_api sm_cuda_images;
 
-// The texture object of an image that is read, or the surface object of one that is written.
+// Makes the texture object for a sampling, unless the image has it already.
+seam_status sm_cuda_image_prepare(sm_driver *driver, const sm_operand *operand);
+
+// The texture object of a prepared image that is read, or the surface object of one that is
+// written.
 uint64_t sm_cuda_image_object(const sm_operand *operand);
 
 // ---- program.c ---------------------------------------------------------------------------------
 
-seam_status sm_cuda_program_create(sm_driver *driver, const seam_kernel_desc *desc,
-                                   sm_program **out);
+seam_status sm_cuda_program_create(sm_driver *driver, sm_module *module,
+                                   const seam_kernel_desc *desc, sm_program **out);
+seam_status sm_cuda_program_symbol(sm_driver *driver, sm_program *program, const char *name,
+                                   sm_memory **out);
 void sm_cuda_program_free(sm_driver *driver, sm_program *program);
 seam_status sm_cuda_launch_check(sm_driver *driver, const sm_launch *launch);
 seam_status sm_cuda_launch(sm_driver *driver, const sm_launch *launch);
@@ -120,6 +128,9 @@ typedef struct sm_cuda_call {
 } sm_cuda_call;
 
 void sm_cuda_describe(const sm_launch *launch, sm_cuda_call *out);
+
+// Whether a launch is that one call, with no copies of variables round it.
+bool sm_cuda_is_one_call(const sm_launch *launch);
 
 // ---- graph.c -----------------------------------------------------------------------------------
 

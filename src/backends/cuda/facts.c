@@ -1,6 +1,8 @@
 // Derives a device's facts from its attributes.
 #include "backends/cuda/facts.h"
 
+#include "base/numbers.h"
+
 // Every device takes this many bytes of parameters, pointers included.
 #define PARAMETER_BYTES 4096
 // A stream blocks its caller once about a thousand commands are pending. Events count too.
@@ -44,8 +46,13 @@ sm_facts sm_cuda_facts(const sm_cuda_attributes *attributes)
         .binding_alignment = 1,
         .max_arguments = SM_MAX_ARGUMENTS,
         .max_value_bytes = PARAMETER_BYTES - SM_MAX_ARGUMENTS * sizeof(uint64_t),
-        .max_local_bytes = (size_t)attributes->local_bytes,
+        .max_local_bytes =
+            (size_t)SM_MAX(attributes->local_bytes, attributes->local_bytes_on_request),
         .max_group_threads = (size_t)attributes->group_threads,
+        .subgroup_size = (size_t)attributes->warp_threads,
+        .compute_units = (size_t)attributes->multiprocessors,
+        .has_half = 10 * attributes->major + attributes->minor >= 53,
+        .has_double = true,
         .copy_alignment = 1,
         .fills_words = true,
         .pins = attributes->registers,

@@ -13,7 +13,8 @@ typedef struct sm_cuda_attributes {
     int registers, registers_read_only;
     int pageable_access;  // kernels can use any host pointer
     int host_page_tables; // and do so in hardware, not by faults that move pages
-    int group_threads, local_bytes;
+    int group_threads, warp_threads, multiprocessors;
+    int local_bytes, local_bytes_on_request; // the second for a kernel that asks
     int group[3], groups[3];
 } sm_cuda_attributes;
 

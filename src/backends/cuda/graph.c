@@ -32,6 +32,9 @@ seam_status sm_cuda_graph_create(sm_driver *driver, const sm_launch *const *laun
     // It is the youngest of the graph functions.
     if (!sm_cu.GraphInstantiateWithFlags)
         return sm_fail(SEAM_ERROR_UNSUPPORTED, "graphs need a driver for CUDA 11.4 or later.");
+    for (size_t i = 0; i < count; i++)
+        if (!sm_cuda_is_one_call(launches[i]))
+            return sm_fail(SEAM_ERROR_UNSUPPORTED, "a graph holds only kernels.");
     cuda_graph *graph = calloc(1, sizeof *graph + count * sizeof(CUgraphNode));
     if (!graph)
         return sm_fail_memory("a graph");

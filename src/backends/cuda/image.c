@@ -17,12 +17,16 @@ static const uint32_t formats[SM_FORMAT_END] = {
     [SEAM_FORMAT_R32U] = FORMAT(UNSIGNED_INT32, 1),
 };
 
+// Of an image that is only read: coordinates count texels, and nothing is filtered.
+#define PLAIN (SM_SAMPLING_UNNORMALIZED | SM_EDGE_CLAMP)
+
 typedef struct cuda_image {
     sm_image base;
     CUarray array; // NULL over a buffer
     bool owns_array;
-    CUtexObject texture;
-    CUsurfObject surface; // 0 if kernels cannot write it
+    CUDA_RESOURCE_DESC resource;
+    CUtexObject textures[SM_SAMPLING_COUNT]; // each but the plain one is made when first wanted
+    CUsurfObject surface;                    // 0 if kernels cannot write it
 } cuda_image;
 
 static size_t attribute(sm_driver *driver, CUdevice_attribute which)
@@ -38,7 +42,11 @@ static sm_image_limits limits(sm_driver *driver)
     return (sm_image_limits){
         attribute(driver, CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_WIDTH),
         attribute(driver, CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_HEIGHT),
-        attribute(driver, CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_LAYERS), true};
+        attribute(driver, CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_LAYERS),
+        true,
+        {attribute(driver, CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_WIDTH),
+         attribute(driver, CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_HEIGHT),
+         attribute(driver, CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH)}};
 }
 
 static seam_status needs(sm_driver *driver, const seam_image_desc *desc, seam_image_needs *out)
@@ -56,8 +64,9 @@ static void free_image(sm_driver *driver, sm_image *base)
     cuda_image *image = (cuda_image *)base;
     sm_cuda_visit visit;
     if (sm_cuda_enter(sm_cuda_device_of(driver), &visit) == CUDA_SUCCESS) {
-        if (image->texture)
-            sm_cu.TexObjectDestroy(image->texture);
+        for (size_t i = 0; i < SM_SAMPLING_COUNT; i++)
+            if (image->textures[i])
+                sm_cu.TexObjectDestroy(image->textures[i]);
         if (image->surface)
             sm_cu.SurfObjectDestroy(image->surface);
         if (image->owns_array)
@@ -67,19 +76,24 @@ static void free_image(sm_driver *driver, sm_image *base)
     free(image);
 }
 
-// Coordinates count texels, and nothing is filtered.
-static seam_status make_texture(cuda_image *image, const CUDA_RESOURCE_DESC *resource)
+static seam_status make_texture(cuda_image *image, sm_sampling sampling)
 {
+    static const CUaddress_mode modes[] = {[SM_EDGE_CLAMP] = CU_TR_ADDRESS_MODE_CLAMP,
+                                           [SM_EDGE_REPEAT] = CU_TR_ADDRESS_MODE_WRAP,
+                                           [SM_EDGE_MIRROR] = CU_TR_ADDRESS_MODE_MIRROR,
+                                           [SM_EDGE_ZERO] = CU_TR_ADDRESS_MODE_BORDER};
+    CUaddress_mode mode = modes[sampling & SM_EDGE_MASK];
     bool integers = image->base.desc.format == SEAM_FORMAT_R32U;
-    CUDA_TEXTURE_DESC sampling = {.addressMode = {CU_TR_ADDRESS_MODE_CLAMP,
-                                                  CU_TR_ADDRESS_MODE_CLAMP,
-                                                  CU_TR_ADDRESS_MODE_CLAMP},
-                                  .filterMode = CU_TR_FILTER_MODE_POINT,
-                                  .flags = integers ? CU_TRSF_READ_AS_INTEGER : 0};
+    CUDA_TEXTURE_DESC how = {
+        .addressMode = {mode, mode, mode},
+        .filterMode =
+            sampling & SM_SAMPLING_LINEAR ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT,
+        .flags = (integers ? CU_TRSF_READ_AS_INTEGER : 0) |
+                 (sampling & SM_SAMPLING_UNNORMALIZED ? 0 : CU_TRSF_NORMALIZED_COORDINATES)};
     CUtexObject texture;
-    SM_TRY(sm_cuda_status(sm_cu.TexObjectCreate(&texture, resource, &sampling, NULL),
+    SM_TRY(sm_cuda_status(sm_cu.TexObjectCreate(&texture, &image->resource, &how, NULL),
                           "create a texture object"));
-    image->texture = texture;
+    image->textures[sampling] = texture;
     return SEAM_OK;
 }
 
@@ -87,7 +101,8 @@ static seam_status view_array(cuda_image *image, bool writable)
 {
     CUDA_RESOURCE_DESC resource = {.resType = CU_RESOURCE_TYPE_ARRAY, .res.reserved = {{0}}};
     resource.res.array.hArray = image->array;
-    SM_TRY(make_texture(image, &resource));
+    image->resource = resource;
+    SM_TRY(make_texture(image, PLAIN));
     if (!writable) {
         image->base.no_writes = "its array was made without CUDA_ARRAY3D_SURFACE_LDST";
         return SEAM_OK;
@@ -103,7 +118,7 @@ static seam_status allocate(cuda_image *image)
     const seam_image_desc *desc = &image->base.desc;
     CUDA_ARRAY3D_DESCRIPTOR shape = {.Width = desc->width,
                                      .Height = desc->height,
-                                     .Depth = desc->layers,
+                                     .Depth = desc->layers + desc->depth,
                                      .Format = (CUarray_format)(formats[desc->format] >> 8),
                                      .NumChannels = formats[desc->format] & 0xFF,
                                      .Flags = CUDA_ARRAY3D_SURFACE_LDST |
@@ -124,21 +139,21 @@ static seam_status lay_over(cuda_image *image, sm_place over, size_t pitch)
     resource.res.pitch2D.height = desc->height;
     resource.res.pitch2D.pitchInBytes = pitch;
     image->base.no_writes = "CUDA has surfaces only on arrays; write the span under it instead";
-    return make_texture(image, &resource);
+    image->resource = resource;
+    return make_texture(image, PLAIN);
 }
 
 static seam_status learn_array(cuda_image *image, CUarray array)
 {
     CUDA_ARRAY3D_DESCRIPTOR shape;
     SM_TRY(sm_cuda_status(sm_cu.Array3DGetDescriptor(&shape, array), "describe the array"));
-    if (shape.Height == 0 || (shape.Depth > 0 && !(shape.Flags & CUDA_ARRAY3D_LAYERED)) ||
-        (shape.Flags & CUDA_ARRAY3D_CUBEMAP))
-        return sm_fail(
-            SEAM_ERROR_UNSUPPORTED,
-            "the array is %zu x %zu x %zu with flags 0x%x. Only 2D and layered 2D arrays "
-            "can be adopted.",
-            shape.Width, shape.Height, shape.Depth, shape.Flags);
-    seam_image_desc desc = {.width = shape.Width, .height = shape.Height, .layers = shape.Depth};
+    if (shape.Height == 0 || (shape.Flags & CUDA_ARRAY3D_CUBEMAP))
+        return sm_fail(SEAM_ERROR_UNSUPPORTED,
+                       "the array is %zu x %zu x %zu with flags 0x%x. Only 2D, layered 2D and 3D "
+                       "arrays can be adopted.",
+                       shape.Width, shape.Height, shape.Depth, shape.Flags);
+    seam_image_desc desc = {.width = shape.Width, .height = shape.Height};
+    *(shape.Flags & CUDA_ARRAY3D_LAYERED ? &desc.layers : &desc.depth) = shape.Depth;
     SM_TRY(sm_format_find(formats, (uint64_t)shape.Format << 8 | shape.NumChannels, "CUDA",
                           &desc.format));
     image->base = sm_image_init(&desc);
@@ -224,17 +239,32 @@ static seam_status queue_copy(sm_driver *driver, const sm_texel_copy *copy)
     return sm_cuda_status(result, "queue a copy of texels");
 }
 
+seam_status sm_cuda_image_prepare(sm_driver *driver, const sm_operand *operand)
+{
+    cuda_image *image = (cuda_image *)operand->place.memory;
+    if (image->textures[operand->sampling])
+        return SEAM_OK;
+    sm_cuda_visit visit;
+    seam_status status =
+        sm_cuda_status(sm_cuda_enter(sm_cuda_device_of(driver), &visit), "use the context");
+    if (status == SEAM_OK)
+        status = make_texture(image, operand->sampling);
+    sm_cuda_leave(&visit);
+    return status;
+}
+
 uint64_t sm_cuda_image_object(const sm_operand *operand)
 {
     const cuda_image *image = (const cuda_image *)operand->place.memory;
-    return operand->writes ? image->surface : image->texture;
+    return operand->writes ? image->surface
+                           : image->textures[operand->is_sampled ? operand->sampling : PLAIN];
 }
 
 static void binding(const sm_image *base, bool writes, seam_binding *out)
 {
     const cuda_image *image = (const cuda_image *)base;
     out->handle = (uintptr_t)image->array;
-    out->address = writes ? image->surface : image->texture;
+    out->address = writes ? image->surface : image->textures[PLAIN];
 }
 
 const sm_image_api sm_cuda_images = {limits, needs, create, free_image, queue_copy, binding};

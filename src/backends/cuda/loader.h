@@ -59,6 +59,8 @@
     X(ModuleLoadDataEx, )                \
     X(ModuleUnload, )                    \
     X(ModuleGetFunction, )               \
+    X(ModuleGetGlobal, _v2)              \
+    X(FuncSetAttribute, )                \
     X(FuncGetAttribute, )                \
     X(LaunchKernel, )
 

@@ -184,19 +184,31 @@ static seam_status check_adoptable(const sm_cuda_device *device, const sm_cuda_r
     return SEAM_OK;
 }
 
+static seam_status borrow_device_memory(sm_cuda_device *device, sm_cuda_range range,
+                                        sm_cuda_memory *out)
+{
+    out->memory.kind = SM_MEMORY_DEVICE;
+    out->memory.size = range.size;
+    out->address = range.address;
+    return sm_is_aligned(range.address, 4)
+               ? SEAM_OK
+               : sized_status(sm_cuda_load_mover(device), "prepare to fill", &out->memory);
+}
+
+seam_status sm_cuda_memory_over(sm_cuda_device *device, sm_cuda_range range, sm_memory **out)
+{
+    sm_cuda_memory memory = {.release = SM_CUDA_LEAVE};
+    return keep(borrow_device_memory(device, range, &memory), &memory, out);
+}
+
 static seam_status borrow(sm_cuda_device *device, const sm_cuda_range *range, sm_cuda_memory *out)
 {
     pointer_facts facts;
     SM_TRY(sm_cuda_status(inspect(range->address, &facts), "inspect the pointer"));
     SM_TRY(check_adoptable(device, range, &facts));
+    if (facts.type == CU_MEMORYTYPE_DEVICE)
+        return borrow_device_memory(device, *range, out);
     out->memory.size = range->size;
-    if (facts.type == CU_MEMORYTYPE_DEVICE) {
-        out->memory.kind = SM_MEMORY_DEVICE;
-        out->address = range->address;
-        return sm_is_aligned(range->address, 4)
-                   ? SEAM_OK
-                   : sized_status(sm_cuda_load_mover(device), "prepare to fill", &out->memory);
-    }
     out->memory.kind = SM_MEMORY_SHARED;
     out->memory.host = (unsigned char *)(uintptr_t)range->address;
     return sized_status(map(device, out), "map", &out->memory);

@@ -1,7 +1,5 @@
-// Loads kernels from a cubin, PTX or source, and launches them.
-#include "backends/cuda/compiler.h"
-#include "backends/cuda/cubin.h"
-#include "backends/cuda/device.h"
+// Learns what kernels take, and launches them.
+#include "backends/cuda/module.h"
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -14,10 +12,9 @@
 
 typedef struct cuda_program {
     sm_program program;
-    CUmodule module;
-    CUfunction function;
-    size_t own_local_bytes; // in the __shared__ variables that it declares
-    size_t cluster[3];      // the groups in the cluster that the code fixes, else 0
+    sm_cuda_entry found;
+    bool has_all_local; // it has asked for more shared memory than a kernel gets by default
+    size_t cluster[3];  // the groups in the cluster that the code fixes, else 0
     bool knows_parameters;
     size_t parameter_count;
     size_t parameter_sizes[SM_MAX_ARGUMENTS];
@@ -33,7 +30,7 @@ static seam_status read_parameters(cuda_program *program)
         return SEAM_OK;
     for (size_t i = 0;; i++) {
         size_t offset, size;
-        CUresult result = sm_cu.FuncGetParamInfo(program->function, i, &offset, &size);
+        CUresult result = sm_cu.FuncGetParamInfo(program->found.function, i, &offset, &size);
         if (result == CUDA_ERROR_OUT_OF_MEMORY)
             return sm_cuda_failure(result, "load the kernel");
         if (result != CUDA_SUCCESS) {
@@ -55,7 +52,7 @@ static seam_status read_cluster(cuda_program *program)
     for (int axis = 0; axis < 3; axis++) {
         int groups = 0;
         CUfunction_attribute side = (CUfunction_attribute)(REQUIRED_CLUSTER_WIDTH + axis);
-        CUresult result = sm_cu.FuncGetAttribute(&groups, side, program->function);
+        CUresult result = sm_cu.FuncGetAttribute(&groups, side, program->found.function);
         if (result == CUDA_ERROR_OUT_OF_MEMORY)
             return sm_cuda_failure(result, "load the kernel");
         program->cluster[axis] = result == CUDA_SUCCESS ? (size_t)groups : 0;
@@ -63,147 +60,66 @@ static seam_status read_cluster(cuda_program *program)
     return SEAM_OK;
 }
 
-static seam_status find_entry(cuda_program *program, const char *form)
+// The context is current.
+static seam_status learn(const sm_cuda_device *device, sm_module *module,
+                         const seam_kernel_desc *desc, cuda_program *program)
 {
-    CUresult result = sm_cu.ModuleGetFunction(&program->function, program->module, program->entry);
-    if (result == CUDA_ERROR_NOT_FOUND)
-        return sm_fail(SEAM_ERROR_COMPILE,
-                       "the %s has no kernel \"%s\". Check the name, and declare the function "
-                       "extern \"C\" __global__.",
-                       form, program->entry);
+    SM_TRY(sm_cuda_find_entry(device, (sm_cuda_module *)module, desc, &program->found));
     int threads = 0, local_bytes = 0;
-    if (result == CUDA_SUCCESS)
-        result = sm_cu.FuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-                                        program->function);
+    CUresult result = sm_cu.FuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                                             program->found.function);
     if (result == CUDA_SUCCESS)
         result = sm_cu.FuncGetAttribute(&local_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
-                                        program->function);
+                                        program->found.function);
     SM_TRY(sm_cuda_status(result, "load the kernel"));
     program->program.max_threads = (size_t)threads;
-    program->own_local_bytes = (size_t)local_bytes;
+    program->program.local_bytes = (uint64_t)local_bytes;
     SM_TRY(read_cluster(program));
     return read_parameters(program);
 }
 
-// The context is current.
-static seam_status load_module(cuda_program *program, const void *image, const char *form)
-{
-    char log[4096] = "";
-    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[] = {log, (void *)(uintptr_t)(sizeof log - 1)};
-    CUresult result =
-        sm_cu.ModuleLoadDataEx(&program->module, image, SM_COUNT(options), options, values);
-    if (result != CUDA_SUCCESS) {
-        seam_status status = sm_cuda_failure(result, "load it");
-        return sm_fail(status == SEAM_ERROR_DRIVER ? SEAM_ERROR_COMPILE : status,
-                       "the %s of kernel \"%s\" is refused. %s%s%s", form, program->entry,
-                       seam_last_error(), log[0] ? "\n" : "", log);
-    }
-    seam_status status = find_entry(program, form);
-    if (status != SEAM_OK)
-        sm_cu.ModuleUnload(program->module);
-    return status;
-}
-
-static seam_status load_image(const sm_cuda_device *device, cuda_program *program,
-                              const void *image, const char *form)
-{
-    sm_cuda_visit visit;
-    seam_status status = sm_cuda_status(sm_cuda_enter(device, &visit), "use the context");
-    if (status == SEAM_OK)
-        status = load_module(program, image, form);
-    sm_cuda_leave(&visit);
-    return status;
-}
-
-static seam_status from_cubin(const sm_cuda_device *device, const seam_kernel_desc *desc,
-                              cuda_program *program)
-{
-    if (!sm_cubin_is_whole(desc->cubin, desc->cubin_size))
-        return sm_fail(SEAM_ERROR_COMPILE,
-                       "the %zu bytes given for kernel \"%s\" are not a whole cubin or fatbin. "
-                       "Check cubin_size.",
-                       desc->cubin_size, desc->entry);
-    // The driver reads the headers in place, and an embedded array of bytes may lie anywhere.
-    void *aligned = malloc(desc->cubin_size);
-    if (!aligned)
-        return sm_fail_memory("a cubin");
-    memcpy(aligned, desc->cubin, desc->cubin_size);
-    seam_status status = load_image(device, program, aligned, "cubin");
-    free(aligned);
-    return status;
-}
-
-static seam_status from_ptx(const sm_cuda_device *device, const seam_kernel_desc *desc,
-                            cuda_program *program)
-{
-    return load_image(device, program, desc->ptx, "PTX");
-}
-
-static seam_status from_source(const sm_cuda_device *device, const seam_kernel_desc *desc,
-                               cuda_program *program)
-{
-    sm_cuda_target target = {device->attributes.major * 10 + device->attributes.minor, 0};
-    SM_TRY(sm_cuda_status(sm_cu.DriverGetVersion(&target.driver_version), "tell its version"));
-    char *image;
-    size_t size;
-    SM_TRY(sm_cuda_compile(desc, target, &image, &size));
-    seam_status status = load_image(device, program, image, "compiled source");
-    free(image);
-    return status;
-}
-
-// A form that does not load, such as a cubin for another GPU, gives way to the next.
-static seam_status load_first(const sm_cuda_device *device, const seam_kernel_desc *desc,
-                              cuda_program *program)
-{
-    const struct {
-        const void *code;
-        seam_status (*load)(const sm_cuda_device *, const seam_kernel_desc *, cuda_program *);
-    } forms[] = {{desc->cubin, from_cubin}, {desc->ptx, from_ptx}, {desc->cuda, from_source}};
-
-    sm_failure first = {0};
-    seam_status status = SEAM_OK;
-    for (size_t i = 0; i < SM_COUNT(forms); i++) {
-        if (!forms[i].code)
-            continue;
-        status = forms[i].load(device, desc, program);
-        if (status == SEAM_OK || status == SEAM_ERROR_DEVICE_LOST || status == SEAM_ERROR_NO_MEMORY)
-            return status;
-        if (first.status != SEAM_OK)
-            sm_error_set("%s\nBefore that, %s", seam_last_error(), first.message);
-        sm_failure_keep(&first, status);
-    }
-    if (status == SEAM_OK)
-        return sm_fail(SEAM_ERROR_UNSUPPORTED,
-                       "kernel \"%s\" has no code for CUDA. Set its cuda, ptx or cubin field.",
-                       desc->entry);
-    return status;
-}
-
-seam_status sm_cuda_program_create(sm_driver *driver, const seam_kernel_desc *desc,
-                                   sm_program **out)
+seam_status sm_cuda_program_create(sm_driver *driver, sm_module *module,
+                                   const seam_kernel_desc *desc, sm_program **out)
 {
     size_t entry_size = strlen(desc->entry) + 1;
     cuda_program *program = calloc(1, sizeof *program + entry_size);
     if (!program)
         return sm_fail_memory("a kernel");
     memcpy(program->entry, desc->entry, entry_size);
-    seam_status status = load_first(sm_cuda_device_of(driver), desc, program);
+    const sm_cuda_device *device = sm_cuda_device_of(driver);
+    sm_cuda_visit visit;
+    seam_status status = sm_cuda_status(sm_cuda_enter(device, &visit), "use the context");
+    if (status == SEAM_OK)
+        status = learn(device, module, desc, program);
+    sm_cuda_leave(&visit);
     if (status == SEAM_OK)
         *out = &program->program;
     else
-        free(program);
+        sm_cuda_program_free(driver, &program->program);
     return status;
 }
 
 void sm_cuda_program_free(sm_driver *driver, sm_program *program)
 {
-    sm_cuda_visit visit;
-    if (sm_cuda_enter(sm_cuda_device_of(driver), &visit) == CUDA_SUCCESS)
-        sm_cu.ModuleUnload(((cuda_program *)program)->module);
-    sm_cuda_leave(&visit);
+    (void)driver;
+    free(((cuda_program *)program)->found.links);
     free(program);
+}
+
+seam_status sm_cuda_program_symbol(sm_driver *driver, sm_program *program, const char *name,
+                                   sm_memory **out)
+{
+    sm_cuda_device *device = sm_cuda_device_of(driver);
+    sm_cuda_range range;
+    sm_cuda_visit visit;
+    seam_status status = sm_cuda_status(sm_cuda_enter(device, &visit), "use the context");
+    if (status == SEAM_OK)
+        status = sm_cuda_find_variable((sm_cuda_module *)program->module,
+                                       &((cuda_program *)program)->found, name, &range);
+    if (status == SEAM_OK)
+        status = sm_cuda_memory_over(device, range, out);
+    sm_cuda_leave(&visit);
+    return status;
 }
 
 // ---- Launching ---------------------------------------------------------------------------------
@@ -233,15 +149,29 @@ static seam_status check_operands(const cuda_program *program, const sm_launch *
     return SEAM_OK;
 }
 
-static seam_status check_local(const cuda_program *program, const sm_launch *launch, size_t limit)
+// A kernel must ask for what is above the default. It does so only if it needs to.
+static seam_status check_local(const sm_cuda_device *device, cuda_program *program,
+                               const sm_launch *launch)
 {
-    if (program->own_local_bytes + launch->local_bytes <= limit)
+    size_t own = (size_t)program->program.local_bytes, limit = device->driver.facts.max_local_bytes;
+    if (own + launch->local_bytes > limit)
+        return sm_fail(SEAM_ERROR_LIMIT,
+                       "the seam_local argument of kernel \"%s\" takes %zu bytes of local memory, "
+                       "and the kernel's __shared__ variables take %zu. Together they are above "
+                       "this device's limit of %zu. Use smaller groups.",
+                       program->entry, launch->local_bytes, own, limit);
+    if (own + launch->local_bytes <= (size_t)device->attributes.local_bytes ||
+        program->has_all_local)
         return SEAM_OK;
-    return sm_fail(SEAM_ERROR_LIMIT,
-                   "the seam_local argument of kernel \"%s\" takes %zu bytes of local memory, and "
-                   "the kernel's __shared__ variables take %zu. Together they are above this "
-                   "device's limit of %zu. Use smaller groups.",
-                   program->entry, launch->local_bytes, program->own_local_bytes, limit);
+    sm_cuda_visit visit;
+    CUresult result = sm_cuda_enter(device, &visit);
+    if (result == CUDA_SUCCESS)
+        result = sm_cu.FuncSetAttribute(program->found.function,
+                                        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                        (int)(limit - own));
+    sm_cuda_leave(&visit);
+    program->has_all_local = result == CUDA_SUCCESS;
+    return sm_cuda_status(result, "give the kernel more shared memory");
 }
 
 static seam_status check_cluster(const cuda_program *program, const sm_launch *launch)
@@ -259,10 +189,13 @@ static seam_status check_cluster(const cuda_program *program, const sm_launch *l
 
 seam_status sm_cuda_launch_check(sm_driver *driver, const sm_launch *launch)
 {
-    const cuda_program *program = (const cuda_program *)launch->program;
+    cuda_program *program = (cuda_program *)launch->program;
     if (program->knows_parameters)
         SM_TRY(check_operands(program, launch));
-    SM_TRY(check_local(program, launch, driver->facts.max_local_bytes));
+    SM_TRY(check_local(sm_cuda_device_of(driver), program, launch));
+    for (size_t i = 0; launch->samplers > 0 && i < launch->count; i++)
+        if (launch->operands[i].is_sampled)
+            SM_TRY(sm_cuda_image_prepare(driver, &launch->operands[i]));
     SM_TRY(check_cluster(program, launch));
     return sm_cuda_check_work_lane(sm_cuda_device_of(driver), "launch the kernel");
 }
@@ -280,7 +213,7 @@ void sm_cuda_describe(const sm_launch *launch, sm_cuda_call *out)
         }
     }
     out->node = (CUDA_KERNEL_NODE_PARAMS){
-        .func = ((const cuda_program *)launch->program)->function,
+        .func = ((const cuda_program *)launch->program)->found.function,
         .gridDimX = (unsigned)launch->groups[0],
         .gridDimY = (unsigned)launch->groups[1],
         .gridDimZ = (unsigned)launch->groups[2],
@@ -290,6 +223,25 @@ void sm_cuda_describe(const sm_launch *launch, sm_cuda_call *out)
         .sharedMemBytes = (unsigned)launch->local_bytes,
         .kernelParams = launch->count > 0 ? out->parameters : NULL,
     };
+}
+
+bool sm_cuda_is_one_call(const sm_launch *launch)
+{
+    return ((const cuda_program *)launch->program)->found.link_count == 0;
+}
+
+static CUresult copy_variables(const sm_launch *launch, CUstream stream, bool inwards)
+{
+    const sm_cuda_entry *entry = &((const cuda_program *)launch->program)->found;
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; i < entry->link_count && result == CUDA_SUCCESS; i++) {
+        const sm_cuda_link *link = &entry->links[i];
+        if (inwards)
+            result = sm_cu.MemcpyDtoDAsync(link->own, link->first, link->size, stream);
+        else if (!link->is_constant)
+            result = sm_cu.MemcpyDtoDAsync(link->first, link->own, link->size, stream);
+    }
+    return result;
 }
 
 seam_status sm_cuda_launch(sm_driver *driver, const sm_launch *launch)
@@ -302,10 +254,18 @@ seam_status sm_cuda_launch(sm_driver *driver, const sm_launch *launch)
     sm_cuda_visit visit;
     CUresult result = sm_cuda_enter_lane(device, SM_LANE_WORK, &visit);
     if (result == CUDA_SUCCESS)
+        result = copy_variables(launch, device->streams[SM_LANE_WORK], true);
+    if (result == CUDA_SUCCESS)
         result = sm_cu.LaunchKernel(node->func, node->gridDimX, node->gridDimY, node->gridDimZ,
                                     node->blockDimX, node->blockDimY, node->blockDimZ,
                                     node->sharedMemBytes, device->streams[SM_LANE_WORK],
                                     node->kernelParams, NULL);
+    seam_status status = sm_cuda_status(result, "launch the kernel");
+    // The kernel will run, so its results must not be lost in silence.
+    if (status == SEAM_OK &&
+        sm_cuda_status(copy_variables(launch, device->streams[SM_LANE_WORK], false),
+                       "copy a kernel's variables back") != SEAM_OK)
+        status = SEAM_ERROR_DEVICE_LOST;
     sm_cuda_leave(&visit);
-    return sm_cuda_status(result, "launch the kernel");
+    return status;
 }

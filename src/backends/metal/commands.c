@@ -7,6 +7,7 @@
 
 // Longer blits are cut up, so that no driver meets a length beyond 32 bits.
 #define LONGEST_BLIT SM_GIB
+#define SAMPLER_SLOTS 16
 
 // Metal wants all the bytes of the parameter's type, which MSL pads to at most a multiple of 16.
 static void bind_value(id encoder, const sm_operand *operand, size_t slot)
@@ -35,11 +36,44 @@ static void name_reached(id encoder, const sm_launch *launch)
     }
 }
 
-static void dispatch(id encoder, const sm_launch *launch)
+static void set_locals(id encoder, const sm_launch *launch, bool clears)
+{
+    const sm_metal_table *table =
+        &((const sm_metal_program *)launch->program)->tables[SM_METAL_LOCALS];
+    for (size_t i = 0; i < launch->locals; i++)
+        SM_SEND(encoder, set_group_memory,
+                clears ? 0 : sm_round_up(sm_launch_locals(launch)[i].size, 16),
+                sm_metal_nth_index(table, i));
+}
+
+static seam_status set_samplers(sm_metal_driver *metal, sm_metal_batch *batch, id encoder,
+                                const sm_launch *launch)
+{
+    const sm_metal_program *program = (const sm_metal_program *)launch->program;
+    const sm_metal_table *table = &program->tables[SM_METAL_SAMPLERS];
+    size_t count = program->knows_parameters ? table->count : SAMPLER_SLOTS;
+    for (size_t i = 0; i < SM_MIN(count, launch->samplers); i++) {
+        id sampler;
+        SM_TRY(sm_metal_sampler(metal, sm_launch_samplers(launch)[i].sampling, &sampler));
+        SM_TRY(sm_metal_batch_keep(batch, sampler));
+        SM_SEND(encoder, set_sampler, sampler, sm_metal_nth_index(table, i));
+    }
+    return SEAM_OK;
+}
+
+static void dispatch(const sm_metal_driver *metal, id encoder, const sm_launch *launch)
 {
     MTLSize groups = {launch->groups[0], launch->groups[1], launch->groups[2]};
     MTLSize group = {launch->group[0], launch->group[1], launch->group[2]};
-    if (launch->indirect.memory)
+    // The group of an exact grid is one row. Where the GPU cannot cut it, it must divide the grid.
+    if (launch->exact && !metal->cuts_groups) {
+        while (groups.width % group.width != 0)
+            group.width--;
+        groups.width /= group.width;
+    }
+    if (launch->exact && metal->cuts_groups)
+        SM_SEND(encoder, dispatch_threads, groups, group);
+    else if (launch->indirect.memory)
         SM_SEND(encoder, dispatch_indirect, sm_metal_memory_of(launch->indirect)->buffer,
                 launch->indirect.offset, group);
     else
@@ -84,21 +118,23 @@ seam_status sm_metal_launch(sm_driver *driver, const sm_launch *launch)
     SM_TRY(sm_metal_encoder(batch, SM_METAL_COMPUTE, memories, count, &encoder));
 
     SM_SEND(encoder, set_pipeline, program->pipeline);
+    SM_TRY(set_samplers(sm_metal_driver_of(driver), batch, encoder, launch));
+    uint8_t slots[SM_METAL_BUFFER_SLOTS];
+    sm_metal_find_slots(launch, slots);
     for (size_t i = 0; i < launch->count; i++) {
         if (launch->operands[i].kind == SM_OPERAND_MEMORY)
-            bind_memory(encoder, &launch->operands[i], i);
+            bind_memory(encoder, &launch->operands[i], slots[i]);
         else if (launch->operands[i].kind == SM_OPERAND_IMAGE)
-            SM_SEND(encoder, set_texture, image_of(&launch->operands[i])->resource.buffer, i);
+            SM_SEND(encoder, set_texture, image_of(&launch->operands[i])->resource.buffer,
+                    slots[i]);
         else
-            bind_value(encoder, &launch->operands[i], i);
+            bind_value(encoder, &launch->operands[i], slots[i]);
     }
     name_reached(encoder, launch);
     // A length stays set for the encoder's later kernels, and would count against their limit.
-    if (launch->local_bytes > 0)
-        SM_SEND(encoder, set_group_memory, sm_round_up(launch->local_bytes, 16), 0);
-    dispatch(encoder, launch);
-    if (launch->local_bytes > 0)
-        SM_SEND(encoder, set_group_memory, 0, 0);
+    set_locals(encoder, launch, false);
+    dispatch(sm_metal_driver_of(driver), encoder, launch);
+    set_locals(encoder, launch, true);
     if (alone)
         sm_metal_barrier(batch);
     return SEAM_OK;

@@ -63,6 +63,10 @@ static void read_facts(id device, sm_facts *facts)
         .max_arguments = SM_METAL_BUFFER_SLOTS,
         .max_value_bytes = SM_METAL_VALUE_BYTES,
         .launches_indirect = true,
+        .launches_exact = true,
+        // Other GPUs tell it only for a pipeline.
+        .subgroup_size = SM_SEND(device, supports_family, MTLGPUFamilyApple4) ? 32 : 0,
+        .has_half = true,
         .max_local_bytes = SM_GET(device, max_group_memory),
         .max_group_threads = group.width,
         .max_group = {group.width, group.height, group.depth},
@@ -86,6 +90,8 @@ static void close_device(sm_driver *driver)
         sm_metal_lane_flush(metal, lane); // a lost device may have left an encoder open
         SM_GET(metal->lanes[lane].queue, release);
     }
+    for (size_t i = 0; i < SM_SAMPLING_COUNT; i++)
+        SM_GET(metal->samplers[i], release);
     if (metal->progress)
         sm_metal_progress_close(metal->progress);
     SM_GET(metal->device, release);
@@ -115,6 +121,8 @@ static seam_status make_driver(id device, id work_queue, sm_driver **out)
     metal->device = SM_GET(device, retain);
     metal->lanes[SM_LANE_WORK].queue = SM_GET(work_queue, retain);
     metal->follows_pointers = SM_GET(device, argument_buffers) >= MTLArgumentBuffersTier2;
+    metal->cuts_groups = !IN_SIMULATOR && (SM_SEND(device, supports_family, MTLGPUFamilyApple4) ||
+                                           SM_SEND(device, supports_family, MTLGPUFamilyMac1));
     read_facts(device, &metal->base.facts);
     // A scope or a timed command ends the open command buffer and takes another, and a fence may
     // take an empty one. An adopted queue does not tell how many places it has, or has left.
@@ -254,6 +262,9 @@ const sm_backend sm_metal_backend = {
     .memory_import = sm_metal_memory_import,
     .memory_free = sm_metal_memory_free,
     .memory_binding = sm_metal_memory_binding,
+    .module_code = sm_metal_module_code,
+    .module_size = sizeof(sm_metal_module),
+    .module_clear = sm_metal_module_clear,
     .program_create = sm_metal_program_create,
     .program_free = sm_metal_program_free,
     .launch = sm_metal_launch,

@@ -28,7 +28,9 @@ typedef struct sm_metal_lane {
 typedef struct sm_metal_driver {
     sm_driver base;
     id device;
-    bool follows_pointers; // kernels may follow a device address
+    bool follows_pointers;          // kernels may follow a device address
+    bool cuts_groups;               // a grid's last groups may be smaller than the rest
+    id samplers[SM_SAMPLING_COUNT]; // each made when it is first wanted
     sm_metal_lane lanes[SM_LANE_COUNT];
     sm_metal_batch *external; // while entered, it takes the work lane's commands
     size_t open_scopes;
@@ -48,21 +50,47 @@ typedef struct sm_metal_image {
 } sm_metal_image;
 
 typedef struct sm_metal_parameter {
-    bool used; // false too where Metal does not tell
+    uint8_t index;
+    bool used;
     bool writable;
-    bool is_reference;       // the source declares it so, and not as a pointer to several elements
-    NSUInteger texture_type; // 0 for a buffer
-    size_t size, alignment;  // of one element
+    bool is_reference;      // the source declares it so, and not as a pointer to several elements
+    sm_image_shape shape;   // of a texture
+    size_t size, alignment; // of one element of a buffer
     char name[40];
 } sm_metal_parameter;
+
+// Metal numbers each of these kinds of parameter apart.
+typedef enum sm_metal_table_kind {
+    SM_METAL_BUFFERS,
+    SM_METAL_TEXTURES,
+    SM_METAL_LOCALS,
+    SM_METAL_SAMPLERS,
+    SM_METAL_TABLE_COUNT
+} sm_metal_table_kind;
+
+// All that the kernel declares, by index.
+typedef struct sm_metal_table {
+    size_t count;
+    sm_metal_parameter at[SM_METAL_BUFFER_SLOTS];
+} sm_metal_table;
+
+typedef struct sm_metal_module {
+    sm_module base;
+    id loaded, compiled; // the libraries of the metallib and of the source, or NULL
+} sm_metal_module;
 
 typedef struct sm_metal_program {
     sm_program base;
     id pipeline;
-    size_t local_bytes;       // that it declares itself
-    sm_metal_parameter local; // [[threadgroup(0)]]
-    sm_metal_parameter parameters[SM_METAL_BUFFER_SLOTS];
+    bool knows_parameters; // else the tables are empty
+    sm_metal_table tables[SM_METAL_TABLE_COUNT];
 } sm_metal_program;
+
+// The index of the n-th threadgroup or sampler parameter.
+static inline size_t sm_metal_nth_index(const sm_metal_table *table, size_t n)
+{
+    return n < table->count ? table->at[n].index : n;
+}
 
 static inline sm_metal_driver *sm_metal_driver_of(sm_driver *driver)
 {
@@ -94,15 +122,27 @@ void sm_metal_memory_binding(sm_driver *driver, sm_place place, seam_binding *ou
 // image.c
 extern const sm_image_api sm_metal_images;
 
+// Borrowed until the device closes.
+seam_status sm_metal_sampler(sm_metal_driver *metal, sm_sampling sampling, id *out);
+
+// library.c
+seam_status sm_metal_make_string(const char *text, const char *what, id *out);
+seam_status sm_metal_load_library(id device, const seam_kernel_desc *desc, id *out);
+seam_status sm_metal_compile_library(id device, const seam_kernel_desc *desc, id *out);
+
 // program.c
-seam_status sm_metal_program_create(sm_driver *driver, const seam_kernel_desc *desc,
-                                    sm_program **out);
+sm_code sm_metal_module_code(const seam_kernel_desc *desc);
+void sm_metal_module_clear(sm_driver *driver, sm_module *module);
+seam_status sm_metal_program_create(sm_driver *driver, sm_module *module,
+                                    const seam_kernel_desc *desc, sm_program **out);
 void sm_metal_program_free(sm_driver *driver, sm_program *program);
 
 // parameters.c. `source` is NULL for a metallib.
 seam_status sm_metal_read_parameters(id reflection, const char *source, const char *entry,
                                      sm_metal_program *program);
 seam_status sm_metal_launch_check(sm_driver *driver, const sm_launch *launch);
+// The index in its table of each operand that binds, for a launch that has passed that check.
+void sm_metal_find_slots(const sm_launch *launch, uint8_t slots[SM_METAL_BUFFER_SLOTS]);
 
 // commands.c
 seam_status sm_metal_launch(sm_driver *driver, const sm_launch *launch);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #define MOST_LAYERS 2048
+#define VOLUME_SIDE 2048
 
 static const uint32_t formats[SM_FORMAT_END] = {
     [SEAM_FORMAT_R8] = MTLPixelFormatR8Unorm,
@@ -28,7 +29,8 @@ static sm_image_limits limits(sm_driver *driver)
     bool early = SM_SEND(device, supports_family, MTLGPUFamilyApple1) &&
                  !SM_SEND(device, supports_family, MTLGPUFamilyApple3);
     size_t side = early ? 8192 : 16384;
-    return (sm_image_limits){side, side, MOST_LAYERS, true};
+    return (sm_image_limits){
+        side, side, MOST_LAYERS, true, {VOLUME_SIDE, VOLUME_SIDE, VOLUME_SIDE}};
 }
 
 static seam_status needs(sm_driver *driver, const seam_image_desc *desc, seam_image_needs *out)
@@ -41,6 +43,13 @@ static seam_status needs(sm_driver *driver, const seam_image_desc *desc, seam_im
 }
 
 // ---- Life --------------------------------------------------------------------------------------
+
+// Every Mac can filter 32-bit floats unless it says otherwise, and no other device unless it does.
+static bool filters_floats(id device)
+{
+    return SM_RESPONDS(device, filters_floats) ? SM_GET(device, filters_floats)
+                                               : SM_SEND(device, supports_family, MTLGPUFamilyMac1);
+}
 
 // Takes over one reference to `texture`.
 static seam_status hold(id texture, const seam_image_desc *desc, sm_image **out)
@@ -59,6 +68,8 @@ static seam_status hold(id texture, const seam_image_desc *desc, sm_image **out)
         image->base.no_reads = "its usage lacks MTLTextureUsageShaderRead";
     if (usage && !(usage & MTLTextureUsageShaderWrite))
         image->base.no_writes = "its usage lacks MTLTextureUsageShaderWrite";
+    if (desc->format >= SEAM_FORMAT_R32F && !filters_floats(SM_GET(texture, device)))
+        image->base.no_filter = "this GPU does not filter 32-bit floats";
     *out = &image->base;
     return SEAM_OK;
 }
@@ -84,12 +95,16 @@ static seam_status create(sm_driver *driver, const seam_image_desc *desc, sm_pla
         SM_SEND(shape, set_texture_type, MTLTextureType2DArray);
         SM_SEND(shape, set_array_length, desc->layers);
     }
+    if (desc->depth) {
+        SM_SEND(shape, set_texture_type, MTLTextureType3D);
+        SM_SEND(shape, set_depth, desc->depth);
+    }
     id texture = buffer ? SM_SEND(buffer, new_linear_texture, shape, over.offset, pitch)
                         : SM_SEND(device, new_texture, shape);
     if (!texture)
         return sm_fail(SEAM_ERROR_NO_MEMORY,
                        "Metal has no memory for a texture of %zu x %zu x %zu.", desc->width,
-                       desc->height, SM_MAX(desc->layers, 1));
+                       desc->height, sm_image_planes(desc));
     return hold(texture, desc, out);
 }
 
@@ -101,9 +116,9 @@ seam_status sm_metal_adopt_image(sm_driver *driver, const void *native, sm_memor
         return sm_fail(SEAM_ERROR_INVALID, "the object is not an MTLTexture.");
     SM_TRY(sm_metal_check_device(sm_metal_driver_of(driver)->device, texture, "texture"));
     NSUInteger type = SM_GET(texture, texture_type);
-    if (type != MTLTextureType2D && type != MTLTextureType2DArray)
+    if (type != MTLTextureType2D && type != MTLTextureType2DArray && type != MTLTextureType3D)
         return sm_fail(SEAM_ERROR_UNSUPPORTED,
-                       "the texture's type is %lu. Only 2D textures and arrays of them can be "
+                       "the texture's type is %lu. Only 2D and 3D textures and 2D arrays can be "
                        "adopted.",
                        type);
     if (SM_GET(texture, is_framebuffer_only) ||
@@ -113,7 +128,9 @@ seam_status sm_metal_adopt_image(sm_driver *driver, const void *native, sm_memor
                        "use it. Turn its layer's framebufferOnly off, or use private storage.");
     seam_image_desc desc = {.width = SM_GET(texture, width),
                             .height = SM_GET(texture, height),
-                            .layers = type == MTLTextureType2D ? 0 : SM_GET(texture, array_length)};
+                            .layers =
+                                type == MTLTextureType2DArray ? SM_GET(texture, array_length) : 0,
+                            .depth = type == MTLTextureType3D ? SM_GET(texture, depth) : 0};
     SM_TRY(sm_format_find(formats, SM_GET(texture, pixel_format), "Metal", &desc.format));
     sm_image *image;
     SM_TRY(hold(SM_GET(texture, retain), &desc, &image));
@@ -141,18 +158,42 @@ static seam_status queue_copy(sm_driver *driver, const sm_texel_copy *copy)
     id encoder, texture = memories[0]->buffer, buffer = memories[1]->buffer;
     SM_TRY(sm_metal_lane_batch(sm_metal_driver_of(driver), SM_LANE_WORK, &batch));
     SM_TRY(sm_metal_encoder(batch, SM_METAL_BLIT, memories, SM_COUNT(memories), &encoder));
-    MTLOrigin origin = {copy->x, copy->y, 0};
+    bool is_volume = copy->image->desc.depth > 0;
     MTLSize size = {copy->width, copy->height, 1};
     for (size_t i = 0; i < copy->layers; i++) {
         size_t offset = copy->place.offset + i * copy->pitch * copy->height;
+        size_t slice = is_volume ? 0 : copy->layer + i;
+        MTLOrigin origin = {copy->x, copy->y, is_volume ? copy->layer + i : 0};
         if (copy->to_image)
-            SM_SEND(encoder, copy_to_texture, buffer, offset, copy->pitch, 0, size, texture,
-                    copy->layer + i, 0, origin);
+            SM_SEND(encoder, copy_to_texture, buffer, offset, copy->pitch, 0, size, texture, slice,
+                    0, origin);
         else
-            SM_SEND(encoder, copy_from_texture, texture, copy->layer + i, 0, origin, size, buffer,
-                    offset, copy->pitch, 0);
+            SM_SEND(encoder, copy_from_texture, texture, slice, 0, origin, size, buffer, offset,
+                    copy->pitch, 0);
     }
     return SEAM_OK;
+}
+
+seam_status sm_metal_sampler(sm_metal_driver *metal, sm_sampling sampling, id *out)
+{
+    static const NSUInteger modes[] = {[SM_EDGE_CLAMP] = MTLSamplerAddressModeClampToEdge,
+                                       [SM_EDGE_REPEAT] = MTLSamplerAddressModeRepeat,
+                                       [SM_EDGE_MIRROR] = MTLSamplerAddressModeMirrorRepeat,
+                                       [SM_EDGE_ZERO] = MTLSamplerAddressModeClampToZero};
+    if ((*out = metal->samplers[sampling]))
+        return SEAM_OK;
+    NSUInteger filter = sampling & SM_SAMPLING_LINEAR ? MTLSamplerMinMagFilterLinear
+                                                      : MTLSamplerMinMagFilterNearest;
+    id shape = SM_GET(sm_objc.sampler_descriptor_class, create);
+    SM_SEND(shape, set_min_filter, filter);
+    SM_SEND(shape, set_mag_filter, filter);
+    SM_SEND(shape, set_s_address_mode, modes[sampling & SM_EDGE_MASK]);
+    SM_SEND(shape, set_t_address_mode, modes[sampling & SM_EDGE_MASK]);
+    SM_SEND(shape, set_r_address_mode, modes[sampling & SM_EDGE_MASK]);
+    SM_SEND(shape, set_normalized, (BOOL) !(sampling & SM_SAMPLING_UNNORMALIZED));
+    *out = metal->samplers[sampling] = SM_SEND(metal->device, new_sampler, shape);
+    SM_GET(shape, release);
+    return *out ? SEAM_OK : sm_fail(SEAM_ERROR_NO_MEMORY, "Metal gave no sampler.");
 }
 
 static void binding(const sm_image *image, bool writes, seam_binding *out)

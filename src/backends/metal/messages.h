@@ -29,14 +29,29 @@ enum {
     MTLArgumentBuffersTier2 = 1,
     MTLBindingAccessReadOnly = 0,
     MTLBindingTypeBuffer = 0,
+    MTLBindingTypeSampler = 3,
     MTLBindingTypeTexture = 2,
     MTLBindingTypeThreadgroupMemory = 1,
     MTLCommandBufferStatusEnqueued = 1,
     MTLCommandBufferStatusCommitted = 2,
     MTLCommandBufferStatusError = 5,
+    MTLDataTypeBFloat = 121,
+    MTLDataTypeBool = 53,
+    MTLDataTypeChar = 45,
+    MTLDataTypeFloat = 3,
+    MTLDataTypeHalf = 16,
+    MTLDataTypeInt = 29,
+    MTLDataTypeLong = 81,
+    MTLDataTypeShort = 37,
+    MTLDataTypeUChar = 49,
+    MTLDataTypeUInt = 33,
+    MTLDataTypeULong = 85,
+    MTLDataTypeUShort = 41,
     MTLFunctionTypeKernel = 3,
     MTLGPUFamilyApple1 = 1001,
     MTLGPUFamilyApple3 = 1003,
+    MTLGPUFamilyApple4 = 1004,
+    MTLGPUFamilyMac1 = 2001,
     MTLHazardTrackingModeUntracked = 1,
     MTLPipelineOptionBindingInfo = 1,
     MTLPipelineOptionBufferTypeInfo = 2,
@@ -55,11 +70,18 @@ enum {
     MTLResourceStorageModePrivate = 32,
     MTLResourceUsageRead = 1,
     MTLResourceUsageWrite = 2,
+    MTLSamplerAddressModeClampToEdge = 0,
+    MTLSamplerAddressModeClampToZero = 4,
+    MTLSamplerAddressModeMirrorRepeat = 3,
+    MTLSamplerAddressModeRepeat = 2,
+    MTLSamplerMinMagFilterLinear = 1,
+    MTLSamplerMinMagFilterNearest = 0,
     MTLStorageModeShared = 0,
     MTLStorageModeManaged = 1,
     MTLStorageModePrivate = 2,
     MTLTextureType2D = 2,
     MTLTextureType2DArray = 3,
+    MTLTextureType3D = 7,
     MTLTextureUsageShaderRead = 1,
     MTLTextureUsageShaderWrite = 2
 };
@@ -76,6 +98,7 @@ enum {
     GET(const char *, utf8, "UTF8String")                                                          \
     GET(NSUInteger, count, "count")                                                                \
     SEND(id, object_at, "objectAtIndex:", NSUInteger)                                              \
+    GET(id, all_values, "allValues")                                                               \
     GET(NSInteger, code, "code")                                                                   \
     GET(id, description, "localizedDescription")                                                   \
     /* Devices */                                                                                  \
@@ -89,6 +112,7 @@ enum {
     GET(uint64_t, working_set_size, "recommendedMaxWorkingSetSize")                                \
     GET(NSUInteger, max_group_memory, "maxThreadgroupMemoryLength")                                \
     GET(MTLSize, max_group, "maxThreadsPerThreadgroup")                                            \
+    GET(BOOL, filters_floats, "supports32BitFloatFiltering")                                       \
     /* Buffers */                                                                                  \
     SEND(id, new_buffer, "newBufferWithLength:options:", NSUInteger, NSUInteger)                   \
     SEND(id, new_buffer_no_copy, "newBufferWithBytesNoCopy:length:options:deallocator:", void *,   \
@@ -107,6 +131,7 @@ enum {
          NSUInteger, BOOL)                                                                         \
     SEND(void, set_texture_type, "setTextureType:", NSUInteger)                                    \
     SEND(void, set_array_length, "setArrayLength:", NSUInteger)                                    \
+    SEND(void, set_depth, "setDepth:", NSUInteger)                                                 \
     SEND(void, set_resource_options, "setResourceOptions:", NSUInteger)                            \
     SEND(void, set_usage, "setUsage:", NSUInteger)                                                 \
     SEND(id, new_texture, "newTextureWithDescriptor:", id)                                         \
@@ -116,20 +141,35 @@ enum {
     GET(NSUInteger, pixel_format, "pixelFormat")                                                   \
     GET(NSUInteger, width, "width")                                                                \
     GET(NSUInteger, height, "height")                                                              \
+    GET(NSUInteger, depth, "depth")                                                                \
     GET(NSUInteger, array_length, "arrayLength")                                                   \
     GET(NSUInteger, usage, "usage")                                                                \
     GET(BOOL, is_framebuffer_only, "isFramebufferOnly")                                            \
     GET(id, texture_buffer, "buffer")                                                              \
+    /* Samplers */                                                                                 \
+    SEND(void, set_min_filter, "setMinFilter:", NSUInteger)                                        \
+    SEND(void, set_mag_filter, "setMagFilter:", NSUInteger)                                        \
+    SEND(void, set_s_address_mode, "setSAddressMode:", NSUInteger)                                 \
+    SEND(void, set_t_address_mode, "setTAddressMode:", NSUInteger)                                 \
+    SEND(void, set_r_address_mode, "setRAddressMode:", NSUInteger)                                 \
+    SEND(void, set_normalized, "setNormalizedCoordinates:", BOOL)                                  \
+    SEND(id, new_sampler, "newSamplerStateWithDescriptor:", id)                                    \
     /* Programs */                                                                                 \
     SEND(void, set_fast_math, "setFastMathEnabled:", BOOL)                                         \
+    SEND(void, set_language_version, "setLanguageVersion:", NSUInteger)                            \
     SEND(id, new_library_from_source, "newLibraryWithSource:options:error:", id, id, id *)         \
     SEND(id, new_library_from_data, "newLibraryWithData:error:", id, id *)                         \
     SEND(id, new_function, "newFunctionWithName:", id)                                             \
     GET(NSUInteger, function_type, "functionType")                                                 \
     GET(id, function_constants, "functionConstantsDictionary")                                     \
+    GET(BOOL, is_required, "required")                                                             \
+    SEND(void, set_constant, "setConstantValue:type:atIndex:", const void *, NSUInteger,           \
+         NSUInteger)                                                                               \
+    SEND(id, new_specialized, "newFunctionWithName:constantValues:error:", id, id, id *)           \
     SEND(id, new_pipeline, "newComputePipelineStateWithFunction:options:reflection:error:", id,    \
          NSUInteger, id *, id *)                                                                   \
     GET(NSUInteger, max_threads, "maxTotalThreadsPerThreadgroup")                                  \
+    GET(NSUInteger, simd_width, "threadExecutionWidth")                                            \
     GET(NSUInteger, own_group_memory, "staticThreadgroupMemoryLength")                             \
     /* Parameters */                                                                               \
     GET(id, bindings, "bindings")                                                                  \
@@ -174,12 +214,14 @@ enum {
     SEND(void, set_pipeline, "setComputePipelineState:", id)                                       \
     SEND(void, set_buffer, "setBuffer:offset:atIndex:", id, NSUInteger, NSUInteger)                \
     SEND(void, set_texture, "setTexture:atIndex:", id, NSUInteger)                                 \
+    SEND(void, set_sampler, "setSamplerState:atIndex:", id, NSUInteger)                            \
     SEND(void, set_bytes, "setBytes:length:atIndex:", const void *, NSUInteger, NSUInteger)        \
     SEND(void, set_group_memory, "setThreadgroupMemoryLength:atIndex:", NSUInteger, NSUInteger)    \
     SEND(void, use_resource, "useResource:usage:", id, NSUInteger)                                 \
     SEND(void, dispatch_indirect,                                                                  \
          "dispatchThreadgroupsWithIndirectBuffer:indirectBufferOffset:threadsPerThreadgroup:", id, \
          NSUInteger, MTLSize)                                                                      \
+    SEND(void, dispatch_threads, "dispatchThreads:threadsPerThreadgroup:", MTLSize, MTLSize)       \
     SEND(void, dispatch, "dispatchThreadgroups:threadsPerThreadgroup:", MTLSize, MTLSize)
 
 #endif

@@ -1,116 +1,164 @@
 // Makes compute pipelines from a metallib or from source.
 #include "backends/metal/driver.h"
 #include "base/error.h"
+#include "base/numbers.h"
 
 #include <stdlib.h>
 
-static seam_status make_string(const char *text, const char *what, id *out)
+// ---- Function constants ------------------------------------------------------------------------
+
+// Each scalar type is followed by its vectors of two, three and four. 0 for any other type.
+static size_t size_of_type(NSUInteger type, size_t *unpadded)
 {
-    *out = SM_SEND(sm_objc.string_class, string_with_utf8, text);
-    if (!*out)
-        return sm_fail(SEAM_ERROR_COMPILE, "the kernel's %s is not valid UTF-8.", what);
+    static const struct {
+        NSUInteger type;
+        size_t size;
+    } scalars[] = {{MTLDataTypeFloat, 4}, {MTLDataTypeHalf, 2},  {MTLDataTypeInt, 4},
+                   {MTLDataTypeUInt, 4},  {MTLDataTypeShort, 2}, {MTLDataTypeUShort, 2},
+                   {MTLDataTypeChar, 1},  {MTLDataTypeUChar, 1}, {MTLDataTypeBool, 1},
+                   {MTLDataTypeLong, 8},  {MTLDataTypeULong, 8}, {MTLDataTypeBFloat, 2}};
+    for (size_t i = 0; i < SM_COUNT(scalars); i++) {
+        size_t lanes = type - scalars[i].type + 1;
+        if (lanes >= 1 && lanes <= 4) {
+            *unpadded = lanes * scalars[i].size;
+            return (lanes == 3 ? 4 : lanes) * scalars[i].size;
+        }
+    }
+    return *unpadded = 0;
+}
+
+static seam_status set_constant(id values, id declared, const seam_kernel_desc *desc)
+{
+    const char *name = sm_metal_text(SM_GET(declared, name));
+    NSUInteger index = SM_GET(declared, index), type = (NSUInteger)SM_GET(declared, type);
+    const seam_constant *given = NULL;
+    for (size_t i = 0; i < desc->constant_count; i++)
+        given = desc->constants[i].id == index ? &desc->constants[i] : given;
+    if (!given && SM_GET(declared, is_required))
+        return sm_fail(SEAM_ERROR_INVALID,
+                       "kernel \"%s\" needs a value for the function constant \"%s\". Add id %lu "
+                       "to .constants.",
+                       desc->entry, name, index);
+    if (!given)
+        return SEAM_OK;
+    size_t unpadded, size = size_of_type(type, &unpadded);
+    bool is_bool = type == MTLDataTypeBool;
+    if (given->size != size && given->size != unpadded && !(is_bool && given->size == 4))
+        return sm_fail(SEAM_ERROR_INVALID,
+                       "the constant with id %lu has %zu bytes, but \"%s\" has %zu. Pass a value "
+                       "of the kernel's type.",
+                       index, given->size, name, size);
+    _Alignas(32) unsigned char bytes[32] = {0};
+    for (size_t i = 0; i < given->size; i++)
+        bytes[i] = ((const unsigned char *)given->data)[i];
+    if (is_bool)
+        bytes[0] = !sm_is_zero(bytes, 0, given->size);
+    SM_SEND(values, set_constant, bytes, type, index);
     return SEAM_OK;
 }
 
-static seam_status load_library(id device, const seam_kernel_desc *desc, id *out)
+// Metal aborts on a function that has constants and was not specialised, optional ones too.
+static seam_status specialize(id library, id name, id constants, const seam_kernel_desc *desc,
+                              id *out)
 {
-    id error = NULL;
-    id data = sm_objc.new_data(desc->metallib, desc->metallib_size, NULL, NULL); // it copies
-    if (!data)
-        return sm_fail_memory("a metallib");
-    *out = SM_SEND(device, new_library_from_data, data, &error);
-    sm_objc.release_data(data);
-    if (!*out)
-        return sm_fail(SEAM_ERROR_COMPILE, "Metal does not load the metallib: %s",
-                       sm_metal_error_text(error));
-    return SEAM_OK;
+    id values = SM_GET(sm_objc.constant_values_class, create), error = NULL;
+    id list = SM_GET(constants, all_values);
+    seam_status status = SEAM_OK;
+    for (size_t i = 0; i < SM_GET(list, count) && status == SEAM_OK; i++)
+        status = set_constant(values, SM_SEND(list, object_at, i), desc);
+    if (status == SEAM_OK && !(*out = SM_SEND(library, new_specialized, name, values, &error)))
+        status = sm_fail(SEAM_ERROR_COMPILE, "Metal does not specialize \"%s\": %s", desc->entry,
+                         sm_metal_error_text(error));
+    SM_GET(values, release);
+    return status;
 }
 
-static seam_status compile_library(id device, const seam_kernel_desc *desc, id *out)
-{
-    id source, error = NULL;
-    SM_TRY(make_string(desc->metal, "Metal source", &source));
-    id options = SM_GET(sm_objc.compile_options_class, create);
-    // Metal alone assumes by default that there are no NaNs or infinities.
-    SM_SEND(options, set_fast_math, 0);
-    *out = SM_SEND(device, new_library_from_source, source, options, &error);
-    SM_GET(options, release);
-    if (!*out)
-        return sm_fail(SEAM_ERROR_COMPILE, "the Metal source does not compile:\n%s",
-                       sm_metal_error_text(error));
-    return SEAM_OK;
-}
+// ---- Pipelines ---------------------------------------------------------------------------------
 
-static seam_status find_kernel(id library, const char *entry, id *out)
+static seam_status find_kernel(id library, const seam_kernel_desc *desc, id *out)
 {
     id name;
-    SM_TRY(make_string(entry, "entry", &name));
-    *out = SM_SEND(library, new_function, name);
-    bool is_kernel = SM_GET(*out, function_type) == MTLFunctionTypeKernel;
-    // Metal aborts on a function that has constants and was not specialised, optional ones too.
-    size_t constants = SM_GET(SM_GET(*out, function_constants), count);
-    if (is_kernel && constants == 0)
-        return SEAM_OK;
-    SM_GET(*out, release);
-    if (is_kernel)
-        return sm_fail(SEAM_ERROR_UNSUPPORTED,
-                       "the kernel \"%s\" uses function constants, which memseam does not set. "
-                       "Make them plain constants, or pass them as values.",
-                       entry);
-    return sm_fail(SEAM_ERROR_COMPILE, "the Metal code has no kernel named \"%s\".", entry);
+    SM_TRY(sm_metal_make_string(desc->entry, "entry", &name));
+    id function = SM_SEND(library, new_function, name);
+    id constants = SM_GET(function, function_constants);
+    seam_status status = SEAM_OK;
+    if (SM_GET(function, function_type) != MTLFunctionTypeKernel)
+        status =
+            sm_fail(SEAM_ERROR_COMPILE, "the Metal code has no kernel named \"%s\".", desc->entry);
+    else if (SM_GET(constants, count) > 0)
+        status = specialize(library, name, constants, desc, out);
+    else
+        *out = SM_GET(function, retain);
+    SM_GET(function, release);
+    return status;
 }
 
-static seam_status make_pipeline(id device, id library, const char *source, const char *entry,
-                                 sm_metal_program *program)
+static seam_status make_pipeline(id device, id library, const char *source,
+                                 const seam_kernel_desc *desc, sm_metal_program *program)
 {
     id function, reflection = NULL, error = NULL;
-    SM_TRY(find_kernel(library, entry, &function));
+    SM_TRY(find_kernel(library, desc, &function));
     NSUInteger options = MTLPipelineOptionBindingInfo | MTLPipelineOptionBufferTypeInfo;
     id pipeline = SM_SEND(device, new_pipeline, function, options, &reflection, &error);
     SM_GET(function, release);
     if (!pipeline)
-        return sm_fail(SEAM_ERROR_COMPILE, "Metal makes no pipeline of \"%s\": %s", entry,
+        return sm_fail(SEAM_ERROR_COMPILE, "Metal makes no pipeline of \"%s\": %s", desc->entry,
                        sm_metal_error_text(error));
-    *program = (sm_metal_program){.base.max_threads = SM_GET(pipeline, max_threads),
-                                  .pipeline = pipeline,
-                                  .local_bytes = SM_GET(pipeline, own_group_memory)};
-    seam_status status = sm_metal_read_parameters(reflection, source, entry, program);
+    *program = (sm_metal_program){.base = {.max_threads = SM_GET(pipeline, max_threads),
+                                           .subgroup_size = SM_GET(pipeline, simd_width),
+                                           .local_bytes = SM_GET(pipeline, own_group_memory)},
+                                  .pipeline = pipeline};
+    seam_status status = sm_metal_read_parameters(reflection, source, desc->entry, program);
     if (status != SEAM_OK)
         SM_GET(pipeline, release);
     return status;
 }
 
-typedef seam_status (*library_maker)(id device, const seam_kernel_desc *desc, id *out);
-
-static seam_status build(id device, library_maker make_library, const seam_kernel_desc *desc,
-                         sm_metal_program *program)
+static seam_status build(id device, sm_metal_module *module, bool from_source,
+                         const seam_kernel_desc *desc, sm_metal_program *program)
 {
-    id library;
-    SM_TRY(make_library(device, desc, &library));
-    const char *source = make_library == compile_library ? desc->metal : NULL;
-    seam_status status = make_pipeline(device, library, source, desc->entry, program);
-    SM_GET(library, release);
-    return status;
+    id *library = from_source ? &module->compiled : &module->loaded;
+    sm_mutex_lock(&module->base.lock);
+    seam_status status = *library      ? SEAM_OK
+                         : from_source ? sm_metal_compile_library(device, desc, library)
+                                       : sm_metal_load_library(device, desc, library);
+    sm_mutex_unlock(&module->base.lock);
+    SM_TRY(status);
+    return make_pipeline(device, *library, from_source ? desc->metal : NULL, desc, program);
 }
 
-seam_status sm_metal_program_create(sm_driver *driver, const seam_kernel_desc *desc,
-                                    sm_program **out)
+sm_code sm_metal_module_code(const seam_kernel_desc *desc)
+{
+    return (sm_code){.source = desc->metal,
+                     .options = desc->metal_options,
+                     .binary = desc->metallib,
+                     .binary_size = desc->metallib_size};
+}
+
+void sm_metal_module_clear(sm_driver *driver, sm_module *module)
+{
+    (void)driver;
+    SM_METAL_POOL;
+    SM_GET(((sm_metal_module *)module)->loaded, release);
+    SM_GET(((sm_metal_module *)module)->compiled, release);
+}
+
+seam_status sm_metal_program_create(sm_driver *driver, sm_module *module,
+                                    const seam_kernel_desc *desc, sm_program **out)
 {
     SM_METAL_POOL;
     id device = sm_metal_driver_of(driver)->device;
     if (!desc->metallib && !desc->metal)
         return sm_fail(SEAM_ERROR_UNSUPPORTED,
                        "the kernel has no code for Metal. Set .metal or .metallib.");
-    if (!desc->entry)
-        return sm_fail(SEAM_ERROR_INVALID, "a Metal kernel needs its name. Set .entry.");
     sm_metal_program *program = calloc(1, sizeof *program);
     if (!program)
         return sm_fail_memory("a Metal kernel");
     seam_status status = SEAM_ERROR_COMPILE;
     if (desc->metallib)
-        status = build(device, load_library, desc, program);
+        status = build(device, (sm_metal_module *)module, false, desc, program);
     if (status != SEAM_OK && desc->metal)
-        status = build(device, compile_library, desc, program);
+        status = build(device, (sm_metal_module *)module, true, desc, program);
     if (status != SEAM_OK) {
         free(program);
         return status;

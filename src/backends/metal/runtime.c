@@ -83,6 +83,8 @@ static seam_status load(void)
         return sm_fail(SEAM_ERROR_NO_DEVICE, "the Metal library has no symbol %s.", from.missing);
     sm_objc.page_size = (size_t)page_size();
     sm_objc.texture_descriptor_class = class_named("MTLTextureDescriptor");
+    sm_objc.constant_values_class = class_named("MTLFunctionConstantValues");
+    sm_objc.sampler_descriptor_class = class_named("MTLSamplerDescriptor");
     sm_objc.string_class = class_named("NSString");
     sm_objc.compile_options_class = class_named("MTLCompileOptions");
     return SEAM_OK;

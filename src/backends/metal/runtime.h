@@ -42,6 +42,7 @@ typedef struct sm_metal_runtime {
     size_t page_size;
     void *stack_block_class;
     id string_class, compile_options_class, texture_descriptor_class;
+    id constant_values_class, sampler_descriptor_class;
     void *(*pool_push)(void);
     void (*pool_pop)(void *pool);
     id (*new_default_device)(void);

@@ -70,6 +70,11 @@ static void close_driver(sm_driver *driver)
     }
     if (cl->side)
         sm_cl.ReleaseCommandQueue(cl->side);
+    if (cl->clock)
+        sm_cl.ReleaseCommandQueue(cl->clock);
+    for (size_t i = 0; i < SM_SAMPLING_COUNT; i++)
+        if (cl->samplers[i])
+            sm_cl.ReleaseSampler(cl->samplers[i]);
     if (cl->context)
         sm_cl.ReleaseContext(cl->context);
     sm_mutex_destroy(&cl->lock);
@@ -185,6 +190,7 @@ static const sm_timer_api timers = {
     .begin = sm_cl_timer_begin,
     .end = sm_cl_timer_end,
     .finish = sm_cl_timer_finish,
+    .stamp = sm_cl_timer_stamp,
 };
 
 const sm_backend sm_opencl_backend = {
@@ -198,6 +204,9 @@ const sm_backend sm_opencl_backend = {
     .memory_import_handle = sm_cl_memory_import_handle,
     .memory_free = sm_cl_memory_free,
     .memory_binding = sm_cl_memory_binding,
+    .module_code = sm_cl_module_code,
+    .module_size = sizeof(sm_cl_module),
+    .module_clear = sm_cl_module_clear,
     .program_create = sm_cl_program_create,
     .program_free = sm_cl_program_free,
     .launch = sm_cl_launch,

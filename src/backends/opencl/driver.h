@@ -65,7 +65,10 @@ typedef struct sm_cl_driver {
     cl_device_id device;
     cl_context context;
     sm_cl_lane lanes[SM_LANE_COUNT];
-    cl_command_queue side; // for maps and other short commands that must not wait behind work
+    cl_command_queue side;  // for maps and other short commands that must not wait behind work
+    cl_command_queue clock; // has profiling on; made for the first timed ticket
+    cl_sampler samplers[SM_SAMPLING_COUNT]; // each made when it is first wanted
+    _Atomic(uint64_t) local_overstatement;  // 0 until it has been measured
     sm_cl_arm arm;
     _Atomic(sm_cl_pinning) pinning;
 
@@ -150,6 +153,9 @@ extern const sm_image_api sm_cl_images;
 
 cl_mem sm_cl_image_object(const sm_memory *memory);
 
+// Borrowed until the device closes.
+seam_status sm_cl_sampler(sm_cl_driver *cl, sm_sampling sampling, cl_sampler *out);
+
 // ---- sub_buffers.c -----------------------------------------------------------------------------
 
 // A sub-buffer of exactly these bytes, which stays the cache's.
@@ -158,7 +164,17 @@ void sm_cl_sub_buffers_drop(sm_cl_driver *cl, const sm_cl_memory *memory);
 
 // ---- program.c, arguments.c, launch.c, lanes.c -------------------------------------------------
 
-seam_status sm_cl_program_create(sm_driver *driver, const seam_kernel_desc *desc, sm_program **out);
+typedef struct sm_cl_module {
+    sm_module base;
+    cl_program loaded, compiled; // from the binary and from the source, or NULL
+    cl_program probed;           // a second build of the source, if the first lacks a size probe
+    bool has_tried_probed;
+} sm_cl_module;
+
+sm_code sm_cl_module_code(const seam_kernel_desc *desc);
+void sm_cl_module_clear(sm_driver *driver, sm_module *module);
+seam_status sm_cl_program_create(sm_driver *driver, sm_module *module, const seam_kernel_desc *desc,
+                                 sm_program **out);
 void sm_cl_program_free(sm_driver *driver, sm_program *object);
 seam_status sm_cl_launch_check(sm_driver *driver, const sm_launch *launch);
 seam_status sm_cl_launch(sm_driver *driver, const sm_launch *launch);
@@ -185,6 +201,7 @@ void sm_cl_fence_free(sm_driver *driver, sm_fence *fence);
 seam_status sm_cl_timer_begin(sm_driver *driver, sm_lane lane, sm_timer **out);
 void sm_cl_timer_end(sm_driver *driver, sm_lane lane, sm_timer *timer);
 bool sm_cl_timer_finish(sm_driver *driver, sm_timer *timer, uint64_t times[2]);
+seam_status sm_cl_timer_stamp(sm_driver *driver, sm_timer **out);
 // Tells an open timer of a command that has been queued.
 void sm_cl_timer_note(sm_timer *timer, cl_event event);
 

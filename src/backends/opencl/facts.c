@@ -10,8 +10,13 @@
 // From versions 2.0 and 3.0 of the API.
 #define DEVICE_SVM_CAPABILITIES 0x1053
 #define DEVICE_EXTENSIONS_WITH_VERSION 0x1060
+#define DEVICE_PREFERRED_GROUP_MULTIPLE 0x1067
 #define SVM_FINE_GRAIN_BUFFER 2
 #define SVM_FINE_GRAIN_SYSTEM 4
+
+// From the vendors' extensions for attributes.
+#define DEVICE_WARP_SIZE_NV 0x4003
+#define DEVICE_WAVEFRONT_WIDTH_AMD 0x4043
 
 typedef struct named_version {
     cl_uint version; // 10 bits of major, 10 of minor, 12 of patch
@@ -83,6 +88,20 @@ sm_listing sm_cl_listing(cl_device_id device)
     return listing;
 }
 
+static void learn_abilities(sm_cl_driver *cl, const char *extensions)
+{
+    sm_facts *facts = &cl->base.facts;
+    if (sm_cl_has_word(extensions, "cl_nv_device_attribute_query"))
+        facts->subgroup_size = ASK(cl->device, DEVICE_WARP_SIZE_NV, cl_uint);
+    else if (sm_cl_has_word(extensions, "cl_amd_device_attribute_query"))
+        facts->subgroup_size = ASK(cl->device, DEVICE_WAVEFRONT_WIDTH_AMD, cl_uint);
+    else if (device_version(cl->device) >= 300)
+        facts->subgroup_size = ASK(cl->device, DEVICE_PREFERRED_GROUP_MULTIPLE, size_t);
+    facts->compute_units = ASK(cl->device, CL_DEVICE_MAX_COMPUTE_UNITS, cl_uint);
+    facts->has_half = sm_cl_has_word(extensions, "cl_khr_fp16");
+    facts->has_double = sm_cl_has_word(extensions, "cl_khr_fp64");
+}
+
 static seam_status learn_rules(sm_cl_driver *cl)
 {
     size_t size;
@@ -106,6 +125,7 @@ static seam_status learn_rules(sm_cl_driver *cl)
         .arm_import = cl->arm.import != NULL,
         .cache_line = ASK(cl->device, CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE, cl_uint),
     });
+    learn_abilities(cl, extensions);
     free(extensions);
     return SEAM_OK;
 }
@@ -151,6 +171,7 @@ seam_status sm_cl_learn_facts(sm_cl_driver *cl)
     facts->pins = cl->rules.pins;
     facts->lanes_share_memory = cl->rules.lanes_share_memory;
     facts->has_copy_lanes = true;
+    facts->launches_exact = facts->launches_exact_indirect = true;
     learn_launch_limits(cl, facts);
     return SEAM_OK;
 }

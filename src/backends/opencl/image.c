@@ -51,6 +51,9 @@ static sm_image_limits limits(sm_driver *driver)
         DEVICE_INFO(driver, CL_DEVICE_IMAGE2D_MAX_WIDTH, most.width);
         DEVICE_INFO(driver, CL_DEVICE_IMAGE2D_MAX_HEIGHT, most.height);
         DEVICE_INFO(driver, CL_DEVICE_IMAGE_MAX_ARRAY_SIZE, most.layers);
+        DEVICE_INFO(driver, CL_DEVICE_IMAGE3D_MAX_WIDTH, most.volume[0]);
+        DEVICE_INFO(driver, CL_DEVICE_IMAGE3D_MAX_HEIGHT, most.volume[1]);
+        DEVICE_INFO(driver, CL_DEVICE_IMAGE3D_MAX_DEPTH, most.volume[2]);
     }
     return most;
 }
@@ -127,10 +130,12 @@ static seam_status create_object(sm_cl_driver *cl, opencl_image *image, sm_place
 {
     const seam_image_desc *desc = &image->base.desc;
     cl_image_format format = {formats[desc->format] >> 16, formats[desc->format] & 0xFFFF};
-    cl_image_desc shape = {.image_type =
-                               desc->layers ? CL_MEM_OBJECT_IMAGE2D_ARRAY : CL_MEM_OBJECT_IMAGE2D,
+    cl_image_desc shape = {.image_type = desc->depth    ? CL_MEM_OBJECT_IMAGE3D
+                                         : desc->layers ? CL_MEM_OBJECT_IMAGE2D_ARRAY
+                                                        : CL_MEM_OBJECT_IMAGE2D,
                            .image_width = desc->width,
                            .image_height = desc->height,
+                           .image_depth = desc->depth,
                            .image_array_size = desc->layers,
                            .image_row_pitch = pitch};
     SM_TRY(check_format(cl, desc, shape.image_type));
@@ -169,10 +174,10 @@ static seam_status describe(const sm_cl_driver *cl, cl_mem object, seam_image_de
     cl_context context = NULL;
     sm_cl.GetMemObjectInfo(object, CL_MEM_TYPE, sizeof type, &type, NULL);
     sm_cl.GetMemObjectInfo(object, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL);
-    if (type != CL_MEM_OBJECT_IMAGE2D && type != CL_MEM_OBJECT_IMAGE2D_ARRAY)
+    if (type != CL_MEM_OBJECT_IMAGE2D && type != CL_MEM_OBJECT_IMAGE2D_ARRAY &&
+        type != CL_MEM_OBJECT_IMAGE3D)
         return sm_fail(SEAM_ERROR_UNSUPPORTED,
-                       "the cl_mem is neither a 2D image nor an array of them: its type is 0x%X.",
-                       type);
+                       "the cl_mem is not a 2D or 3D image or a 2D array: its type is 0x%X.", type);
     if (context != cl->context)
         return sm_fail(SEAM_ERROR_INVALID,
                        "the image belongs to another context than this device's. Adopt that "
@@ -183,6 +188,8 @@ static seam_status describe(const sm_cl_driver *cl, cl_mem object, seam_image_de
     IMAGE_INFO(object, CL_IMAGE_HEIGHT, desc->height);
     if (type == CL_MEM_OBJECT_IMAGE2D_ARRAY)
         IMAGE_INFO(object, CL_IMAGE_ARRAY_SIZE, desc->layers);
+    if (type == CL_MEM_OBJECT_IMAGE3D)
+        IMAGE_INFO(object, CL_IMAGE_DEPTH, desc->depth);
     return sm_format_find(formats,
                           FORMAT(format.image_channel_order, format.image_channel_data_type),
                           "OpenCL", &desc->format);
@@ -234,6 +241,21 @@ static seam_status queue_copy(sm_driver *driver, const sm_texel_copy *copy)
     SM_TRY(sm_cl_command_begin(work, &event));
     return sm_cl_command_end(work, enqueue_copy(work->queue, copy, event),
                              "queue a copy of texels");
+}
+
+seam_status sm_cl_sampler(sm_cl_driver *cl, sm_sampling sampling, cl_sampler *out)
+{
+    static const cl_addressing_mode modes[] = {[SM_EDGE_CLAMP] = CL_ADDRESS_CLAMP_TO_EDGE,
+                                               [SM_EDGE_REPEAT] = CL_ADDRESS_REPEAT,
+                                               [SM_EDGE_MIRROR] = CL_ADDRESS_MIRRORED_REPEAT,
+                                               [SM_EDGE_ZERO] = CL_ADDRESS_CLAMP};
+    cl_int code = CL_SUCCESS;
+    if (!cl->samplers[sampling])
+        cl->samplers[sampling] = sm_cl.CreateSampler(
+            cl->context, !(sampling & SM_SAMPLING_UNNORMALIZED), modes[sampling & SM_EDGE_MASK],
+            sampling & SM_SAMPLING_LINEAR ? CL_FILTER_LINEAR : CL_FILTER_NEAREST, &code);
+    *out = cl->samplers[sampling];
+    return sm_cl_check(code, "create a sampler");
 }
 
 static void binding(const sm_image *image, bool writes, seam_binding *out)

@@ -15,7 +15,10 @@
     X(CreateContext)                          \
     X(CreateImage)                            \
     X(CreateKernel)                           \
+    X(CreateKernelsInProgram)                 \
+    X(CreateProgramWithBinary)                \
     X(CreateProgramWithSource)                \
+    X(CreateSampler)                          \
     X(CreateSubBuffer)                        \
     X(EnqueueBarrierWithWaitList)             \
     X(EnqueueCopyBuffer)                      \
@@ -54,6 +57,7 @@
     X(ReleaseKernel)                          \
     X(ReleaseMemObject)                       \
     X(ReleaseProgram)                         \
+    X(ReleaseSampler)                         \
     X(RetainCommandQueue)                     \
     X(RetainContext)                          \
     X(RetainEvent)                            \

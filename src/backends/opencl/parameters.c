@@ -9,19 +9,27 @@
 
 // ---- Kinds -------------------------------------------------------------------------------------
 
+static sm_image_shape shape_of(const char *type)
+{
+    return strcmp(type, "image2d_t") == 0         ? SM_SHAPE_2D
+           : strcmp(type, "image2d_array_t") == 0 ? SM_SHAPE_ARRAY
+           : strcmp(type, "image3d_t") == 0       ? SM_SHAPE_3D
+                                                  : SM_SHAPE_NONE;
+}
+
 static sm_cl_parameter_kind kind_of(cl_kernel_arg_address_qualifier space, const char *type)
 {
-    if (strcmp(type, "image2d_t") == 0)
+    if (shape_of(type))
         return SM_CL_IMAGE;
-    if (strcmp(type, "image2d_array_t") == 0)
-        return SM_CL_IMAGE_ARRAY;
+    if (strcmp(type, "sampler_t") == 0)
+        return SM_CL_SAMPLER;
     switch (space) {
     case CL_KERNEL_ARG_ADDRESS_GLOBAL:
         return strncmp(type, "image", 5) == 0 && !strchr(type, '*') ? SM_CL_OTHER : SM_CL_GLOBAL;
     case CL_KERNEL_ARG_ADDRESS_CONSTANT:
         return SM_CL_CONSTANT;
     case CL_KERNEL_ARG_ADDRESS_PRIVATE:
-        return strcmp(type, "sampler_t") == 0 ? SM_CL_OTHER : SM_CL_VALUE;
+        return strcmp(type, "queue_t") == 0 ? SM_CL_OTHER : SM_CL_VALUE;
     case CL_KERNEL_ARG_ADDRESS_LOCAL:
         return SM_CL_LOCAL;
     default:
@@ -40,7 +48,8 @@ static void describe(cl_kernel kernel, cl_uint index, sm_cl_parameter *out)
     sm_cl.GetKernelArgInfo(kernel, index, CL_KERNEL_ARG_NAME, sizeof out->name - 1, out->name,
                            NULL);
     out->kind = kind_of(space, out->type);
-    if (!sm_cl_takes_image(out))
+    out->shape = shape_of(out->type);
+    if (out->kind != SM_CL_IMAGE)
         return;
     sm_cl.GetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER, sizeof access, &access,
                            NULL);
@@ -51,34 +60,8 @@ static void describe(cl_kernel kernel, cl_uint index, sm_cl_parameter *out)
 
 // ---- Sizes of values ---------------------------------------------------------------------------
 
-// OpenCL has no query for a parameter's size. It comes from the type's name, else from the one size
-// that the driver accepts, else from the compiler.
-
-static bool measure_by_name(sm_cl_parameter *parameter)
-{
-    static const struct {
-        const char *name;
-        size_t size;
-    } scalars[] = {{"char", 1}, {"uchar", 1}, {"short", 2}, {"ushort", 2}, {"half", 2},  {"int", 4},
-                   {"uint", 4}, {"float", 4}, {"long", 8},  {"ulong", 8},  {"double", 8}};
-    static const struct {
-        const char *suffix;
-        size_t lanes;
-    } widths[] = {{"", 1}, {"2", 2}, {"3", 4}, {"4", 4}, {"8", 8}, {"16", 16}};
-    for (size_t i = 0; i < SM_COUNT(scalars); i++) {
-        size_t length = strlen(scalars[i].name);
-        if (strncmp(parameter->type, scalars[i].name, length) != 0)
-            continue;
-        for (size_t k = 0; k < SM_COUNT(widths); k++) {
-            if (strcmp(parameter->type + length, widths[k].suffix) != 0)
-                continue;
-            parameter->size = scalars[i].size * widths[k].lanes;
-            parameter->unpadded_size = widths[k].suffix[0] == '3' ? 3 * scalars[i].size : 0;
-            return true;
-        }
-    }
-    return false;
-}
+// A size comes from the type's name, else from a probe, else from the one size that the driver
+// accepts, else from a second build that has the probes which the first lacked.
 
 // 0 if the driver accepts several, as PoCL does for any struct or typedef.
 static size_t only_size_accepted(const sm_cl_driver *cl, cl_kernel kernel, cl_uint index)
@@ -96,71 +79,55 @@ static size_t only_size_accepted(const sm_cl_driver *cl, cl_kernel kernel, cl_ui
     return matches == 1 ? found : 0;
 }
 
-// A size probe is an empty kernel, named after a type, whose required group is that type's size.
-typedef struct probe_name {
-    char text[128];
-} probe_name;
-
-static probe_name probe_for(const sm_cl_parameter *parameter)
+static bool lacks_size(sm_cl_parameter *parameter)
 {
-    probe_name name;
-    snprintf(name.text, sizeof name.text, "sm_size_of_%s", parameter->type);
-    for (char *space = name.text; (space = strchr(space, ' '));)
-        *space = '_';
-    return name;
+    if (parameter->kind != SM_CL_VALUE || !parameter->type[0])
+        return false;
+    parameter->size = sm_cl_builtin_size(parameter->type, &parameter->unpadded_size);
+    return parameter->size == 0;
 }
 
-static bool lacks_size(const sm_cl_parameter *parameter)
+// It serves every kernel of the source. If it fails, the driver's own check is all there is.
+static void build_with_all_probes(sm_cl_driver *cl, sm_cl_module *module,
+                                  const seam_kernel_desc *desc)
 {
-    return parameter->kind == SM_CL_VALUE && parameter->size == 0 && parameter->type[0];
-}
-
-// Tells whether that leaves no size unknown.
-static bool read_probes(const sm_cl_driver *cl, cl_program code, sm_cl_program *own)
-{
-    bool complete = true;
-    for (sm_cl_parameter *each = own->parameters; each < own->parameters + own->count; each++) {
-        cl_kernel probe =
-            lacks_size(each) ? sm_cl.CreateKernel(code, probe_for(each).text, NULL) : NULL;
-        if (probe) {
-            size_t group[3] = {0};
-            sm_cl.GetKernelWorkGroupInfo(probe, cl->device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
-                                         sizeof group, group, NULL);
-            sm_cl.ReleaseKernel(probe);
-            each->size = group[0];
+    module->has_tried_probed = true;
+    cl_uint count = 0;
+    sm_cl.CreateKernelsInProgram(module->compiled, 0, NULL, &count);
+    cl_kernel *kernels = (cl_kernel *)calloc(count + 1, sizeof(cl_kernel));
+    if (!kernels ||
+        sm_cl.CreateKernelsInProgram(module->compiled, count, kernels, NULL) != CL_SUCCESS)
+        count = 0;
+    sm_cl_probes probes = {0};
+    for (cl_uint k = 0; k < count; k++) {
+        cl_uint parameters = 0;
+        sm_cl.GetKernelInfo(kernels[k], CL_KERNEL_NUM_ARGS, sizeof parameters, &parameters, NULL);
+        for (cl_uint i = 0; i < parameters; i++) {
+            sm_cl_parameter parameter = {0};
+            describe(kernels[k], i, &parameter);
+            if (lacks_size(&parameter))
+                sm_cl_probes_add(&probes, parameter.type);
         }
-        complete &= !lacks_size(each);
+        sm_cl.ReleaseKernel(kernels[k]);
     }
-    return complete;
+    if (probes.text)
+        sm_cl_build(cl, desc, probes.text, &module->probed);
+    free(probes.text);
+    free((void *)kernels);
 }
 
-// The types' names are known only after a build, so this takes a second one. If that fails, the
-// driver's own check is all there is.
-static seam_status measure_by_compiler(sm_cl_driver *cl, const seam_kernel_desc *desc,
-                                       sm_cl_program *own)
+static size_t measure(sm_cl_driver *cl, sm_cl_module *module, const seam_kernel_desc *desc,
+                      cl_program code, const sm_cl_program *own, cl_uint index)
 {
-    size_t room = 320 * (size_t)own->count, used = 0;
-    char *probes = calloc(room, 1);
-    if (!probes)
-        return sm_fail_memory("a kernel's source");
-    for (cl_uint i = 0; i < own->count; i++) {
-        const sm_cl_parameter *parameter = &own->parameters[i];
-        bool first = lacks_size(parameter);
-        for (cl_uint k = 0; k < i && first; k++)
-            first = strcmp(own->parameters[k].type, parameter->type) != 0;
-        if (first)
-            used += (size_t)snprintf(probes + used, room - used,
-                                     "\n\n__kernel __attribute__((reqd_work_group_size(sizeof(%s), "
-                                     "1, 1))) void %s(void) {}",
-                                     parameter->type, probe_for(parameter).text);
-    }
-    cl_program code;
-    if (sm_cl_build(cl, desc, probes, &code) == SEAM_OK) {
-        read_probes(cl, code, own);
-        sm_cl.ReleaseProgram(code);
-    }
-    free(probes);
-    return SEAM_OK;
+    const char *type = own->parameters[index].type;
+    size_t size = sm_cl_probe_read(cl, code, type);
+    if (size == 0)
+        size = only_size_accepted(cl, own->kernel, index);
+    if (size > 0 || code != module->compiled)
+        return size;
+    if (!module->has_tried_probed)
+        build_with_all_probes(cl, module, desc);
+    return module->probed ? sm_cl_probe_read(cl, module->probed, type) : 0;
 }
 
 // ---- Local memory ------------------------------------------------------------------------------
@@ -196,14 +163,17 @@ static uint64_t local_overstatement(sm_cl_driver *cl)
 
 static void learn_local_bytes(sm_cl_driver *cl, sm_cl_program *own)
 {
-    own->local_bytes = reported_local_bytes(cl, own->kernel);
-    bool takes_more = own->count > 0 && own->parameters[own->count - 1].kind == SM_CL_LOCAL;
-    if (cl->rules.overstates_local &&
-        own->local_bytes > (takes_more ? 0 : cl->base.facts.max_local_bytes))
-        own->local_bytes /= local_overstatement(cl);
+    uint64_t bytes = reported_local_bytes(cl, own->kernel);
+    if (cl->rules.overstates_local && bytes > 0) {
+        if (!cl->local_overstatement)
+            cl->local_overstatement = local_overstatement(cl);
+        bytes = sm_divide_up((size_t)bytes, (size_t)cl->local_overstatement);
+    }
+    own->base.local_bytes = cl->rules.pads_local && bytes < sizeof(cl_int) ? 0 : bytes;
 }
 
-seam_status sm_cl_learn_parameters(sm_cl_driver *cl, const seam_kernel_desc *desc, cl_program code,
+seam_status sm_cl_learn_parameters(sm_cl_driver *cl, sm_cl_module *module,
+                                   const seam_kernel_desc *desc, cl_program code,
                                    sm_cl_program *own)
 {
     cl_int error =
@@ -215,20 +185,24 @@ seam_status sm_cl_learn_parameters(sm_cl_driver *cl, const seam_kernel_desc *des
     own->parameters = calloc(own->count + 1, sizeof *own->parameters);
     if (!own->parameters)
         return sm_fail_memory("a kernel's parameters");
+    learn_local_bytes(cl, own);
     for (cl_uint i = 0; i < own->count; i++) {
         sm_cl_parameter *parameter = &own->parameters[i];
         describe(own->kernel, i, parameter);
-        if (parameter->kind == SM_CL_OTHER ||
-            (parameter->kind == SM_CL_LOCAL && i + 1 < own->count))
-            return sm_fail(
-                SEAM_ERROR_UNSUPPORTED,
-                "parameter %u of kernel \"%s\" is not a buffer, a 2D image or a value. Local "
-                "memory must be the last parameter. Launch other kernels in a native scope.",
-                i, own->entry);
-        if (parameter->kind == SM_CL_VALUE && !measure_by_name(parameter))
-            parameter->size = only_size_accepted(cl, own->kernel, i);
+        if (parameter->kind == SM_CL_OTHER)
+            return sm_fail(SEAM_ERROR_UNSUPPORTED,
+                           "the parameter \"%s\" of kernel \"%s\" is an %s, which no argument can "
+                           "bind. Launch this kernel in a native scope.",
+                           parameter->name, own->entry, parameter->type);
+        // A binary may not describe its parameters. Only a local one takes any size and no value.
+        if (parameter->kind == SM_CL_UNKNOWN &&
+            sm_cl.SetKernelArg(own->kernel, i, 48, NULL) == CL_SUCCESS &&
+            sm_cl.SetKernelArg(own->kernel, i, 16, NULL) == CL_SUCCESS)
+            parameter->kind = SM_CL_LOCAL;
+        if (lacks_size(parameter))
+            parameter->size = measure(cl, module, desc, code, own, i);
+        own->locals += parameter->kind == SM_CL_LOCAL;
+        own->samplers += parameter->kind == SM_CL_SAMPLER;
     }
-    learn_local_bytes(cl, own);
-    // Source that holds its own probes needs no second build.
-    return read_probes(cl, code, own) ? SEAM_OK : measure_by_compiler(cl, desc, own);
+    return SEAM_OK;
 }

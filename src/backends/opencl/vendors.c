@@ -111,6 +111,7 @@ sm_cl_rules sm_cl_choose_rules(const sm_cl_traits *traits)
         .understates_groups = is_from(traits, "NVIDIA") || is_from(traits, "Mesa"),
         // Rusticl 22.3 counts each local array twice.
         .overstates_local = is_from(traits, "Mesa"),
+        .trusts_binaries = is_from(traits, "Mesa/X.org"),
         .one_call_at_a_time = is_from(traits, "Oclgrind"),
     };
     if (traits->kind == SEAM_DEVICE_KIND_SOFTWARE) {
@@ -125,7 +126,7 @@ sm_cl_rules sm_cl_choose_rules(const sm_cl_traits *traits)
     } else if (is_from(traits, "NVIDIA")) {
         // It keeps a copy of host memory even on chips that report unified memory.
         dma_engine_rules(traits, &rules);
-        rules.cuda_grids = rules.faults_stick = true;
+        rules.cuda_grids = rules.faults_stick = rules.pads_local = true;
         // Driver 580 can crash in clReleaseMemObject of overlapping sub-buffers that kernels used.
         rules.no_sub_buffers = true;
     } else {

@@ -42,6 +42,8 @@ typedef struct sm_cl_rules {
     bool faults_stick;       // after a kernel has failed, every later marker fails too
     bool understates_groups; // kernels run larger groups than they report
     bool overstates_local;   // a kernel may report a multiple of its local memory
+    bool trusts_binaries;    // another driver's binary ends the process
+    bool pads_local;         // a kernel that has no local memory may report a byte of it
     bool heap_is_svm;        // any host memory is as good as fine-grained SVM, and needs no map
     bool allocates_on_host;  // device buffers and images need CL_MEM_ALLOC_HOST_PTR
     bool one_call_at_a_time; // in the whole process, though the specification allows any number

@@ -34,6 +34,10 @@ static const wish wishes[] = {
      "VK_KHR_shader_subgroup_extended_types"},
     {VK_API_VERSION_1_2, FEATURES(scalar_layout, SCALAR_BLOCK_LAYOUT_FEATURES),
      "VK_EXT_scalar_block_layout"},
+    {VK_API_VERSION_1_2, FEATURES(uniform_layout, UNIFORM_BUFFER_STANDARD_LAYOUT_FEATURES),
+     "VK_KHR_uniform_buffer_standard_layout"},
+    {VK_API_VERSION_1_2, FEATURES(indexing, DESCRIPTOR_INDEXING_FEATURES),
+     "VK_EXT_descriptor_indexing"},
     {VK_API_VERSION_1_2, FEATURES(memory_model, VULKAN_MEMORY_MODEL_FEATURES),
      "VK_KHR_vulkan_memory_model"},
     {VK_API_VERSION_1_2, FEATURES(addresses, BUFFER_DEVICE_ADDRESS_FEATURES),
@@ -50,6 +54,8 @@ static const wish wishes[] = {
     {NEVER_CORE, .extension = "VK_EXT_external_memory_host"},
     {NEVER_CORE, .extension = "VK_KHR_external_memory_fd"},
     {NEVER_CORE, .extension = "VK_EXT_external_memory_dma_buf"},
+    {NEVER_CORE, .extension = "VK_NV_shader_sm_builtins"},
+    {NEVER_CORE, .extension = "VK_AMD_shader_core_properties"},
     // A device that has this one may not be created without it.
     {NEVER_CORE, .extension = "VK_KHR_portability_subset"},
 };
@@ -102,6 +108,11 @@ seam_status sm_vk_request_abilities(const sm_vk_api *vk, VkPhysicalDevice device
         .shaderFloat64 = all.shaderFloat64,
         .shaderInt64 = all.shaderInt64,
         .shaderInt16 = all.shaderInt16,
+        .shaderUniformBufferArrayDynamicIndexing = all.shaderUniformBufferArrayDynamicIndexing,
+        .shaderSampledImageArrayDynamicIndexing = all.shaderSampledImageArrayDynamicIndexing,
+        .shaderStorageBufferArrayDynamicIndexing = all.shaderStorageBufferArrayDynamicIndexing,
+        .shaderStorageImageArrayDynamicIndexing = all.shaderStorageImageArrayDynamicIndexing,
+        .shaderImageGatherExtended = all.shaderImageGatherExtended,
         .shaderStorageImageExtendedFormats = all.shaderStorageImageExtendedFormats,
         .shaderStorageImageReadWithoutFormat = all.shaderStorageImageReadWithoutFormat,
         .shaderStorageImageWriteWithoutFormat = all.shaderStorageImageWriteWithoutFormat};
@@ -153,6 +164,8 @@ sm_vk_abilities sm_vk_abilities_of(const VkDeviceCreateInfo *info)
         .dmabuf_import = has_extension(info, "VK_EXT_external_memory_dma_buf"),
         .push_descriptors = has_extension(info, "VK_KHR_push_descriptor"),
         .maintenance4 = has_extension(info, "VK_KHR_maintenance4"),
+        .counts_multiprocessors = has_extension(info, "VK_NV_shader_sm_builtins"),
+        .counts_compute_units = has_extension(info, "VK_AMD_shader_core_properties"),
         .host_query_reset = ON(2, HostQueryReset, HOST_QUERY_RESET, hostQueryReset),
         .addresses = ON(2, BufferDeviceAddress, BUFFER_DEVICE_ADDRESS, bufferDeviceAddress),
         .float16 = ON(2, ShaderFloat16Int8, SHADER_FLOAT16_INT8, shaderFloat16),
@@ -163,6 +176,10 @@ sm_vk_abilities sm_vk_abilities_of(const VkDeviceCreateInfo *info)
         .atomics64 = ON(2, ShaderAtomicInt64, SHADER_ATOMIC_INT64, shaderBufferInt64Atomics),
         .storage8 = ON(2, 8BitStorage, 8BIT_STORAGE, storageBuffer8BitAccess),
         .storage16 = ON(1, 16BitStorage, 16BIT_STORAGE, storageBuffer16BitAccess),
+        .uniform8 = ON(2, 8BitStorage, 8BIT_STORAGE, uniformAndStorageBuffer8BitAccess),
+        .uniform16 = ON(1, 16BitStorage, 16BIT_STORAGE, uniformAndStorageBuffer16BitAccess),
+        .non_uniform_indexing = ON(2, DescriptorIndexing, DESCRIPTOR_INDEXING,
+                                   shaderStorageBufferArrayNonUniformIndexing),
     };
 }
 
@@ -181,6 +198,9 @@ const char *sm_vk_missing_feature(const sm_vk_abilities *has, uint32_t capabilit
         {39, has->int8, "shaderInt8"},
         {4433, has->storage16, "storageBuffer16BitAccess"},
         {4448, has->storage8, "storageBuffer8BitAccess"},
+        {4434, has->uniform16, "uniformAndStorageBuffer16BitAccess"},
+        {4449, has->uniform8, "uniformAndStorageBuffer8BitAccess"},
+        {5308, has->non_uniform_indexing, "shaderStorageBufferArrayNonUniformIndexing"},
         {SM_SPIRV_ADDRESSES, has->addresses, "bufferDeviceAddress"},
     };
     for (size_t i = 0; i < SM_COUNT(needs); i++)

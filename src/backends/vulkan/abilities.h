@@ -18,6 +18,8 @@ typedef struct sm_vk_request {
     VkPhysicalDeviceShaderSubgroupExtendedTypesFeatures subgroup_types;
     VkPhysicalDeviceVariablePointersFeatures variable_pointers;
     VkPhysicalDeviceScalarBlockLayoutFeatures scalar_layout;
+    VkPhysicalDeviceUniformBufferStandardLayoutFeatures uniform_layout;
+    VkPhysicalDeviceDescriptorIndexingFeatures indexing;
     VkPhysicalDeviceVulkanMemoryModelFeatures memory_model;
     VkPhysicalDeviceBufferDeviceAddressFeatures addresses;
     VkPhysicalDeviceTimelineSemaphoreFeatures timelines;
@@ -32,8 +34,10 @@ seam_status sm_vk_request_abilities(const sm_vk_api *vk, VkPhysicalDevice device
 typedef struct sm_vk_abilities {
     // For the back end.
     bool host_import, dmabuf_import, push_descriptors, maintenance4, host_query_reset;
+    bool counts_multiprocessors, counts_compute_units; // NVIDIA's way, and AMD's
     // For kernels.
     bool addresses, float16, float64, int8, int16, int64, atomics64, storage8, storage16;
+    bool uniform8, uniform16, non_uniform_indexing;
 } sm_vk_abilities;
 
 // `info` may be NULL.

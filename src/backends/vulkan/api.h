@@ -12,6 +12,7 @@
     X(EnumeratePhysicalDevices)               \
     X(GetDeviceProcAddr)                      \
     X(GetPhysicalDeviceFeatures2)             \
+    X(GetPhysicalDeviceFormatProperties)      \
     X(GetPhysicalDeviceImageFormatProperties) \
     X(GetPhysicalDeviceMemoryProperties)      \
     X(GetPhysicalDeviceProperties)            \
@@ -37,6 +38,7 @@
     X(CmdPipelineBarrier)           \
     X(CmdPushConstants)             \
     X(CmdResetQueryPool)            \
+    X(CmdUpdateBuffer)              \
     X(CmdWriteTimestamp)            \
     X(CreateBuffer)                 \
     X(CreateCommandPool)            \
@@ -48,6 +50,7 @@
     X(CreateImageView)              \
     X(CreatePipelineLayout)         \
     X(CreateQueryPool)              \
+    X(CreateSampler)                \
     X(CreateSemaphore)              \
     X(CreateShaderModule)           \
     X(DestroyBuffer)                \
@@ -60,6 +63,7 @@
     X(DestroyPipeline)              \
     X(DestroyPipelineLayout)        \
     X(DestroyQueryPool)             \
+    X(DestroySampler)               \
     X(DestroySemaphore)             \
     X(DestroyShaderModule)          \
     X(EndCommandBuffer)             \

@@ -1,62 +1,8 @@
-// Matches a launch's operands to the bindings and push constants that a shader declares.
-#include "backends/vulkan/image.h"
+// Matches a launch's values to the push constants that a shader declares.
 #include "backends/vulkan/program.h"
 #include "base/numbers.h"
 
 #include <string.h>
-
-// ---- Spans and images --------------------------------------------------------------------------
-
-static seam_status check_image(const sm_spirv_binding *binding, const sm_operand *operand,
-                               size_t index)
-{
-    // SPIR-V has no name for BGRA8, so only a shader that declares no format takes it.
-    static const uint8_t declared_as[SM_FORMAT_END] = {
-        [SEAM_FORMAT_R8] = 15,  [SEAM_FORMAT_RG8] = 13,  [SEAM_FORMAT_RGBA8] = 4,
-        [SEAM_FORMAT_R16F] = 9, [SEAM_FORMAT_RG16F] = 7, [SEAM_FORMAT_RGBA16F] = 2,
-        [SEAM_FORMAT_R32F] = 3, [SEAM_FORMAT_RG32F] = 6, [SEAM_FORMAT_RGBA32F] = 1,
-        [SEAM_FORMAT_R32U] = 33};
-    const sm_vk_image *image = operand->kind == SM_OPERAND_IMAGE ? sm_vk_image_of(operand) : NULL;
-    if (!image || !binding->is_image || binding->is_array != (image->base.desc.layers > 0))
-        return sm_fail(SEAM_ERROR_INVALID, "the shader takes %s as argument %zu.",
-                       !binding->is_image  ? "no image"
-                       : binding->is_array ? "an array image"
-                                           : "a plain 2D image",
-                       index);
-    seam_format format = image->base.desc.format;
-    if (binding->image_format && binding->image_format != declared_as[format])
-        return sm_fail(SEAM_ERROR_INVALID,
-                       "argument %zu is %s, but the shader declares another format: SPIR-V's %u.",
-                       index, seam_format_name(format), binding->image_format);
-    if (binding->write_only && !operand->writes)
-        return sm_fail(SEAM_ERROR_INVALID,
-                       "the shader writes argument %zu. Pass it with seam_writes_image.", index);
-    return SEAM_OK;
-}
-
-static seam_status check_spans(const sm_spirv_shader *shader, const sm_launch *launch)
-{
-    uint32_t count = 0;
-    for (size_t i = 0; i < launch->count; i++) {
-        const sm_operand *operand = &launch->operands[i];
-        if (operand->kind == SM_OPERAND_VALUE)
-            continue;
-        if (operand->kind == SM_OPERAND_IMAGE || shader->bindings[count].is_image)
-            SM_TRY(check_image(&shader->bindings[count], operand, i));
-        if (shader->bindings[count].write_only && !operand->writes)
-            return sm_fail(SEAM_ERROR_INVALID,
-                           "argument %zu is only read, but the shader declares binding %u "
-                           "writeonly. Pass it with seam_writes or seam_overwrites.",
-                           i, count);
-        count++;
-    }
-    if (count != shader->binding_count)
-        return sm_fail(SEAM_ERROR_INVALID,
-                       "the shader has %u buffer bindings, but the arguments hold %u spans. Pass "
-                       "one span for each binding of set 0, in order.",
-                       shader->binding_count, count);
-    return SEAM_OK;
-}
 
 // ---- Values ------------------------------------------------------------------------------------
 
@@ -193,24 +139,20 @@ seam_status sm_vk_launch_check(sm_driver *base, const sm_launch *launch)
                        launch->local_bytes, (size_t)shader->local_bytes,
                        shader->local_bytes ? "enlarge " : "declare a shared array",
                        shader->local_bytes ? shader->largest_local : "");
-    SM_TRY(check_spans(shader, launch));
+    SM_TRY(sm_vk_check_descriptors(launch));
     return check_values(shader, launch);
 }
 
-void sm_vk_sort_arguments(const sm_launch *launch, sm_vk_arguments *out)
+void sm_vk_pack_values(const sm_launch *launch, unsigned char out[SM_SPIRV_MAX_PUSH_BYTES])
 {
     const sm_vk_program *program = (const sm_vk_program *)launch->program;
-    const sm_operand **span = out->spans;
     cursor at = start_of(&program->shader);
-    memset(out->values, 0, program->push_bytes);
+    memset(out, 0, program->push_bytes);
     for (const sm_operand *each = launch->operands; each < launch->operands + launch->count;
          each++) {
-        if (each->kind == SM_OPERAND_VALUE) {
-            size_t offset = place_value(&at, each->size);
-            memcpy(out->values + offset, each->value,
-                   SM_MIN(each->size, program->push_bytes - offset));
-        } else {
-            *span++ = each;
-        }
+        if (each->kind != SM_OPERAND_VALUE)
+            continue;
+        size_t offset = place_value(&at, each->size);
+        memcpy(out + offset, each->value, SM_MIN(each->size, program->push_bytes - offset));
     }
 }

@@ -39,7 +39,7 @@ static VkAccessFlags writes_at(VkPipelineStageFlags stages)
 
 static VkAccessFlags reads_at(VkPipelineStageFlags stages)
 {
-    return (stages & COMPUTE ? VK_ACCESS_SHADER_READ_BIT : 0) |
+    return (stages & COMPUTE ? VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_UNIFORM_READ_BIT : 0) |
            (stages & TRANSFER ? VK_ACCESS_TRANSFER_READ_BIT : 0);
 }
 

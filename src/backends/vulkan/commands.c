@@ -6,6 +6,8 @@
 #include "backends/vulkan/program.h"
 #include "base/numbers.h"
 
+#include <string.h>
+
 // Drivers have kept the size of one copy or fill in 32 bits.
 #define LONGEST_TRANSFER SM_GIB
 
@@ -15,58 +17,76 @@ static sm_vk_touch touch_at(sm_place place, size_t size, bool writes)
     return (sm_vk_touch){{memory->buffer, memory->offset + place.offset, size}, writes};
 }
 
-// How much to bind of a span that is not empty, if no range may pass `most` bytes.
-static size_t bound_size(const sm_operand *span, const sm_spirv_binding *binding, size_t most)
-{
-    // The shader's length() comes from the range, so a span that it writes gets no byte more. The
-    // range ends on a word, because some drivers round it up to one.
-    if (binding->counted && span->writes)
-        return SM_MAX(sm_round_down(span->size, SM_MIN(binding->narrowest, 4)), 1);
-    // A driver may drop an access that is partly outside the range, so it holds the last element.
-    if (binding->counted)
-        return sm_round_up(span->size, binding->counted);
-    size_t element = SM_MAX(binding->widest, 1);
-    size_t guarded = sm_round_up(span->size + span->guard, element);
-    return guarded <= most ? guarded : sm_round_up(span->size, element);
-}
-
 // A range cannot be empty, and one byte gives a length of 0 for all but bytes.
-static sm_vk_touch bound_range(const sm_operand *span, const sm_spirv_binding *binding, size_t most)
+static sm_vk_touch bound_range(sm_vk_descriptor descriptor, size_t most)
 {
+    const sm_operand *span = descriptor.operand;
     sm_memory *memory = span->place.memory;
-    if (span->kind == SM_OPERAND_IMAGE)
-        return (sm_vk_touch){0}; // it has barriers of its own
+    if (descriptor.binding->resource > SM_SPIRV_UNIFORM_BLOCK)
+        return (sm_vk_touch){0}; // an image has barriers of its own
     if (span->size == 0)
         return touch_at((sm_place){memory, 0}, 1, span->writes);
-    size_t size = bound_size(span, binding, most);
+    size_t size = sm_vk_bound_size(descriptor, most);
     return touch_at(span->place, SM_MIN(size, memory->size - span->place.offset),
                     span->writes || span->distrusted);
 }
 
-static seam_status bind_spans(sm_vk_driver *driver, sm_vk_recording *recording,
-                              const sm_vk_program *program, const sm_vk_arguments *arguments,
-                              const sm_vk_touch *spans)
+// The value travels in the command buffer, which takes only whole words.
+static void send_uniform(const sm_vk_api *vk, sm_vk_lane *lane, const sm_operand *uniform)
+{
+    size_t whole = sm_round_down(uniform->size, 4);
+    sm_vk_touch to = touch_at(uniform->place, sm_round_up(uniform->size, 4), true);
+    VkCommandBuffer commands = lane->open->commands;
+    sm_vk_order(vk, commands, &lane->hazards, VK_PIPELINE_STAGE_TRANSFER_BIT, &to, 1);
+    uint32_t last = 0;
+    memcpy(&last, (const char *)uniform->value + whole, uniform->size - whole);
+    if (whole > 0)
+        vk->CmdUpdateBuffer(commands, to.bytes.buffer, to.bytes.offset, whole, uniform->value);
+    if (whole < uniform->size)
+        vk->CmdUpdateBuffer(commands, to.bytes.buffer, to.bytes.offset + whole, 4, &last);
+}
+
+static seam_status describe_image(sm_vk_driver *driver, sm_vk_descriptor descriptor,
+                                  VkDescriptorImageInfo *out)
+{
+    const sm_vk_image *image = sm_vk_image_of(descriptor.operand);
+    *out = (VkDescriptorImageInfo){.imageLayout = VK_IMAGE_LAYOUT_GENERAL};
+    if (descriptor.binding->resource != SM_SPIRV_SAMPLER)
+        out->imageView = image->view;
+    if (descriptor.binding->resource < SM_SPIRV_COMBINED_IMAGE)
+        return SEAM_OK;
+    bool has_integers = image && image->base.desc.format == SEAM_FORMAT_R32U;
+    return sm_vk_sampler(driver, descriptor.operand->sampling, has_integers, &out->sampler);
+}
+
+static seam_status bind_descriptors(sm_vk_driver *driver, sm_vk_recording *recording,
+                                    const sm_vk_program *program,
+                                    const sm_vk_descriptor *descriptors, const sm_vk_touch *spans)
 {
     const sm_vk_api *vk = &driver->vk;
-    uint32_t count = program->shader.binding_count;
-    VkDescriptorSet set = VK_NULL_HANDLE;
-    if (!program->pushes_descriptors)
-        SM_TRY(sm_vk_recording_new_set(driver, recording, program->set_layout, count, &set));
+    VkDescriptorSet sets[SM_VK_MAX_SETS];
+    sets[0] = VK_NULL_HANDLE;
+    for (uint32_t set = 0; set < program->set_count && !program->pushes_descriptors; set++)
+        SM_TRY(sm_vk_recording_new_set(driver, recording, program->set_layouts[set],
+                                       program->set_sizes[set], &sets[set]));
 
+    uint32_t count = program->shader.descriptor_count;
     VkWriteDescriptorSet writes[SM_MAX_ARGUMENTS];
     VkDescriptorImageInfo images[SM_MAX_ARGUMENTS];
-    for (uint32_t i = 0; i < count; i++) {
-        if (program->shader.bindings[i].is_image)
-            images[i] =
-                (VkDescriptorImageInfo){.imageView = sm_vk_image_of(arguments->spans[i])->view,
-                                        .imageLayout = VK_IMAGE_LAYOUT_GENERAL};
-        writes[i] = (VkWriteDescriptorSet){.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-                                           .dstSet = set,
-                                           .dstBinding = i,
-                                           .descriptorCount = 1,
-                                           .descriptorType = sm_vk_descriptor_type(program, i),
-                                           .pImageInfo = &images[i],
-                                           .pBufferInfo = &spans[i].bytes};
+    for (uint32_t i = 0, element = 0; i < count; i++) {
+        const sm_spirv_binding *binding = descriptors[i].binding;
+        element = i > 0 && binding == descriptors[i - 1].binding ? element + 1 : 0;
+        if (binding->resource > SM_SPIRV_UNIFORM_BLOCK)
+            SM_TRY(describe_image(driver, descriptors[i], &images[i]));
+        writes[i] =
+            (VkWriteDescriptorSet){.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+                                   .dstSet = sets[binding->set],
+                                   .dstBinding = binding->number,
+                                   .dstArrayElement = element,
+                                   .descriptorCount = 1,
+                                   .descriptorType = sm_vk_descriptor_type(binding->resource),
+                                   .pImageInfo = &images[i],
+                                   .pBufferInfo = &spans[i].bytes};
     }
     if (program->pushes_descriptors) {
         vk->CmdPushDescriptorSetKHR(recording->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
@@ -74,7 +94,7 @@ static seam_status bind_spans(sm_vk_driver *driver, sm_vk_recording *recording,
     } else {
         vk->UpdateDescriptorSets(driver->device, count, writes, 0, NULL);
         vk->CmdBindDescriptorSets(recording->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
-                                  program->layout, 0, 1, &set, 0, NULL);
+                                  program->layout, 0, program->set_count, sets, 0, NULL);
     }
     return SEAM_OK;
 }
@@ -109,13 +129,13 @@ seam_status sm_vk_launch(sm_driver *base, const sm_launch *launch)
     sm_vk_driver *driver = sm_vk_driver_of(base);
     const sm_vk_api *vk = &driver->vk;
     const sm_vk_program *program = (const sm_vk_program *)launch->program;
-    sm_vk_arguments arguments;
-    sm_vk_sort_arguments(launch, &arguments);
-    uint32_t count = program->shader.binding_count;
+    sm_vk_descriptor descriptors[SM_MAX_ARGUMENTS];
+    if (!sm_vk_match_descriptors(launch, descriptors))
+        return sm_vk_check_descriptors(launch);
+    uint32_t count = program->shader.descriptor_count;
     sm_vk_touch spans[SM_MAX_ARGUMENTS];
     for (uint32_t i = 0; i < count; i++)
-        spans[i] =
-            bound_range(arguments.spans[i], &program->shader.bindings[i], base->facts.max_binding);
+        spans[i] = bound_range(descriptors[i], base->facts.max_binding);
 
     sm_vk_lane *lane = &driver->lanes[SM_LANE_WORK];
     SM_TRY(sm_vk_lane_open(driver, lane));
@@ -125,10 +145,16 @@ seam_status sm_vk_launch(sm_driver *base, const sm_launch *launch)
         recording->bound = program->pipeline;
     }
     if (count)
-        SM_TRY(bind_spans(driver, recording, program, &arguments, spans));
-    if (program->push_bytes)
+        SM_TRY(bind_descriptors(driver, recording, program, descriptors, spans));
+    if (program->push_bytes) {
+        unsigned char values[SM_SPIRV_MAX_PUSH_BYTES];
+        sm_vk_pack_values(launch, values);
         vk->CmdPushConstants(recording->commands, program->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                             program->push_bytes, arguments.values);
+                             program->push_bytes, values);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        if (descriptors[i].operand->kind == SM_OPERAND_UNIFORM)
+            send_uniform(vk, lane, descriptors[i].operand);
     sm_vk_order(vk, recording->commands, &lane->hazards, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
                 spans, count);
     for_each_image(vk, recording->commands, launch, sm_vk_image_enter);

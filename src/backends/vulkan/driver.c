@@ -1,6 +1,7 @@
 // Opens, adopts and closes a device, and chooses its queues.
 #include "backends/vulkan/driver.h"
 
+#include "backends/vulkan/image.h"
 #include "backends/vulkan/instance.h"
 #include "base/numbers.h"
 
@@ -228,6 +229,7 @@ void sm_vk_close(sm_driver *base)
     sm_vk_driver *driver = sm_vk_driver_of(base);
     sm_vk_lanes_destroy(driver);
     sm_vk_timers_destroy(driver);
+    sm_vk_samplers_destroy(driver);
     if (!driver->adopted && driver->vk.DestroyDevice)
         driver->vk.DestroyDevice(driver->device, NULL);
     sm_mutex_destroy(&driver->store.lock);

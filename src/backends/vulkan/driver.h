@@ -30,6 +30,7 @@ struct sm_vk_driver {
 
     sm_vk_store store;
     sm_vk_timers timers;
+    VkSampler samplers[2][SM_SAMPLING_COUNT]; // for floats and for integers; made when first wanted
 };
 
 static inline sm_vk_driver *sm_vk_driver_of(sm_driver *base)

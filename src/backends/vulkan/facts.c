@@ -7,11 +7,16 @@
 
 #include <string.h>
 
+#define LONGEST_UPDATE 65536 // of vkCmdUpdateBuffer, which sends a uniform
+
 // A struct that the device was not asked for stays zero.
 typedef struct properties {
     VkPhysicalDeviceProperties2 core;
     VkPhysicalDeviceMaintenance3Properties allocation;
     VkPhysicalDeviceMaintenance4Properties buffer;
+    VkPhysicalDeviceSubgroupProperties subgroup;
+    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia;
+    VkPhysicalDeviceShaderCorePropertiesAMD amd;
     VkPhysicalDevicePushDescriptorPropertiesKHR push;
     VkPhysicalDeviceExternalMemoryHostPropertiesEXT import;
 } properties;
@@ -26,6 +31,11 @@ static void ask(const sm_vk_driver *driver, properties *out)
     ASK(allocation, MAINTENANCE_3_PROPERTIES);
     if (driver->version >= VK_API_VERSION_1_3 || driver->has.maintenance4)
         ASK(buffer, MAINTENANCE_4_PROPERTIES);
+    ASK(subgroup, SUBGROUP_PROPERTIES);
+    if (driver->has.counts_multiprocessors)
+        ASK(nvidia, SHADER_SM_BUILTINS_PROPERTIES_NV);
+    if (driver->has.counts_compute_units)
+        ASK(amd, SHADER_CORE_PROPERTIES_AMD);
     if (driver->has.push_descriptors)
         ASK(push, PUSH_DESCRIPTOR_PROPERTIES_KHR);
     if (driver->has.host_import)
@@ -69,6 +79,7 @@ static sm_sharing sharing_rules(const sm_vk_driver *driver, const properties *to
 static void learn_kernel_limits(sm_facts *facts, const VkPhysicalDeviceLimits *limits)
 {
     size_t spans = SM_MIN(limits->maxPerStageDescriptorStorageBuffers, SM_MAX_ARGUMENTS);
+    facts->max_uniform_bytes = SM_MIN(limits->maxUniformBufferRange, LONGEST_UPDATE);
     facts->max_value_bytes = SM_MIN(limits->maxPushConstantsSize, SM_SPIRV_MAX_PUSH_BYTES);
     facts->max_arguments = SM_MIN(spans + facts->max_value_bytes / 4, SM_MAX_ARGUMENTS);
     facts->max_binding =
@@ -98,6 +109,12 @@ void sm_vk_learn_facts(sm_vk_driver *driver)
     facts->memory_bytes = largest_local_heap(&driver->memory);
     facts->max_buffer = largest_buffer(&told, facts->memory_bytes);
     learn_kernel_limits(facts, &driver->limits);
+    facts->subgroup_size = told.subgroup.subgroupSize;
+    facts->compute_units = told.nvidia.shaderSMCount + (size_t)told.amd.shaderEngineCount *
+                                                           told.amd.shaderArraysPerEngineCount *
+                                                           told.amd.computeUnitsPerShaderArray;
+    facts->has_half = driver->has.float16;
+    facts->has_double = driver->has.float64;
     facts->sharing = sharing_rules(driver, &told);
     facts->copy_alignment = 1;
     facts->fills_words = true;

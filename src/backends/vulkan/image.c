@@ -26,8 +26,12 @@ static const uint32_t formats[SM_FORMAT_END] = {
 static sm_image_limits limits(sm_driver *base)
 {
     const VkPhysicalDeviceLimits *most = &sm_vk_driver_of(base)->limits;
-    return (sm_image_limits){most->maxImageDimension2D, most->maxImageDimension2D,
-                             most->maxImageArrayLayers, true};
+    size_t side = most->maxImageDimension3D;
+    return (sm_image_limits){most->maxImageDimension2D,
+                             most->maxImageDimension2D,
+                             most->maxImageArrayLayers,
+                             true,
+                             {side, side, side}};
 }
 
 // ---- Layouts -----------------------------------------------------------------------------------
@@ -89,7 +93,8 @@ static bool supports(const sm_vk_driver *driver, const VkImageCreateInfo *info)
                driver->native.physical_device, info->format, info->imageType, info->tiling,
                info->usage, 0, &most) == VK_SUCCESS &&
            info->extent.width <= most.maxExtent.width &&
-           info->extent.height <= most.maxExtent.height && info->arrayLayers <= most.maxArrayLayers;
+           info->extent.height <= most.maxExtent.height &&
+           info->extent.depth <= most.maxExtent.depth && info->arrayLayers <= most.maxArrayLayers;
 }
 
 // A linear image is there for kernels. Any other still serves for copies if they cannot use it.
@@ -98,9 +103,9 @@ static seam_status create_handle(const sm_vk_driver *driver, const seam_image_de
 {
     VkImageCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
-        .imageType = VK_IMAGE_TYPE_2D,
+        .imageType = desc->depth ? VK_IMAGE_TYPE_3D : VK_IMAGE_TYPE_2D,
         .format = (VkFormat)formats[desc->format],
-        .extent = {(uint32_t)desc->width, (uint32_t)desc->height, 1},
+        .extent = {(uint32_t)desc->width, (uint32_t)desc->height, (uint32_t)SM_MAX(desc->depth, 1)},
         .mipLevels = 1,
         .arrayLayers = (uint32_t)SM_MAX(desc->layers, 1),
         .samples = VK_SAMPLE_COUNT_1_BIT,
@@ -169,16 +174,25 @@ static seam_status bind_memory(sm_vk_driver *driver, sm_vk_image *image, sm_plac
 }
 
 // `obstacle` is why it is no storage image, or NULL.
-static seam_status create_view(const sm_vk_driver *driver, sm_vk_image *image, const char *obstacle)
+static seam_status create_view(const sm_vk_driver *driver, sm_vk_image *image, bool linear,
+                               const char *obstacle)
 {
-    image->base.no_reads = image->base.no_writes = obstacle;
-    if (obstacle)
+    image->base.no_writes = obstacle;
+    image->base.no_reads = image->is_sampled ? NULL : obstacle;
+    if (image->base.no_reads)
         return SEAM_OK;
     const seam_image_desc *desc = &image->base.desc;
+    VkFormatProperties can;
+    driver->vk.GetPhysicalDeviceFormatProperties(driver->native.physical_device,
+                                                 (VkFormat)formats[desc->format], &can);
+    if (!((linear ? can.linearTilingFeatures : can.optimalTilingFeatures) &
+          VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT))
+        image->base.no_filter = "this device does not filter that format";
     VkImageViewCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
                                   .image = image->handle,
-                                  .viewType = desc->layers ? VK_IMAGE_VIEW_TYPE_2D_ARRAY
-                                                           : VK_IMAGE_VIEW_TYPE_2D,
+                                  .viewType = desc->depth    ? VK_IMAGE_VIEW_TYPE_3D
+                                              : desc->layers ? VK_IMAGE_VIEW_TYPE_2D_ARRAY
+                                                             : VK_IMAGE_VIEW_TYPE_2D,
                                   .format = (VkFormat)formats[desc->format],
                                   .subresourceRange = all_layers(image)};
     SM_VK_CREATE(&driver->vk, CreateImageView, image->view, driver->device, &info, NULL);
@@ -190,7 +204,7 @@ static seam_status build(sm_vk_driver *driver, sm_vk_image *image, sm_place over
     bool storage;
     SM_TRY(create_handle(driver, &image->base.desc, over.memory, &image->handle, &storage));
     SM_TRY(bind_memory(driver, image, over));
-    SM_TRY(create_view(driver, image,
+    SM_TRY(create_view(driver, image, over.memory,
                        storage ? NULL : "this device has no storage images of that format"));
     sm_vk_lane *lane = &driver->lanes[SM_LANE_WORK];
     SM_TRY(sm_vk_lane_open(driver, lane));
@@ -207,7 +221,8 @@ static seam_status create(sm_driver *base, const seam_image_desc *desc, sm_place
     sm_vk_image *image = malloc(sizeof *image);
     if (!image)
         return sm_fail_memory("an image");
-    *image = (sm_vk_image){.base = sm_image_init(desc), .resting = VK_IMAGE_LAYOUT_GENERAL};
+    *image = (sm_vk_image){
+        .base = sm_image_init(desc), .resting = VK_IMAGE_LAYOUT_GENERAL, .is_sampled = true};
     seam_status status = build(sm_vk_driver_of(base), image, over);
     if (status == SEAM_OK)
         *out = &image->base;
@@ -222,6 +237,9 @@ static seam_status check_adopted(const seam_vulkan_image_desc *desc)
         return sm_fail(SEAM_ERROR_INVALID,
                        "a VkImage to adopt needs its handle and its extent, which is %u x %u.",
                        desc->width, desc->height);
+    if (desc->layers && desc->depth)
+        return sm_fail(SEAM_ERROR_INVALID,
+                       "a 3D VkImage has no layers. Leave `layers` or `depth` 0.");
     if ((desc->usage & TRANSFERS) != TRANSFERS)
         return sm_fail(SEAM_ERROR_INVALID,
                        "the VkImage's usage is 0x%x. Create it with TRANSFER_SRC and TRANSFER_DST "
@@ -239,8 +257,10 @@ seam_status sm_vk_image_adopt(sm_driver *base, const void *native, sm_memory **o
 {
     const seam_vulkan_image_desc *theirs = native;
     SM_TRY(check_adopted(theirs));
-    seam_image_desc desc = {
-        .width = theirs->width, .height = theirs->height, .layers = theirs->layers};
+    seam_image_desc desc = {.width = theirs->width,
+                            .height = theirs->height,
+                            .layers = theirs->layers,
+                            .depth = theirs->depth};
     SM_TRY(sm_format_find(formats, theirs->format, "Vulkan", &desc.format));
     sm_vk_image *image = malloc(sizeof *image);
     if (!image)
@@ -248,9 +268,10 @@ seam_status sm_vk_image_adopt(sm_driver *base, const void *native, sm_memory **o
     *image = (sm_vk_image){.base = sm_image_init(&desc),
                            .handle = theirs->image,
                            .resting = theirs->layout,
-                           .adopted = true};
+                           .adopted = true,
+                           .is_sampled = theirs->usage & VK_IMAGE_USAGE_SAMPLED_BIT};
     bool storage = theirs->usage & VK_IMAGE_USAGE_STORAGE_BIT;
-    seam_status status = create_view(sm_vk_driver_of(base), image,
+    seam_status status = create_view(sm_vk_driver_of(base), image, false,
                                      storage ? NULL : "its usage lacks VK_IMAGE_USAGE_STORAGE_BIT");
     if (status == SEAM_OK)
         *out = &image->base.memory;
@@ -276,6 +297,12 @@ static seam_status queue_copy(sm_driver *base, const sm_texel_copy *copy)
                                                   (uint32_t)copy->layer, (uint32_t)copy->layers},
                              .imageOffset = {(int32_t)copy->x, (int32_t)copy->y, 0},
                              .imageExtent = {(uint32_t)copy->width, (uint32_t)copy->height, 1}};
+    if (image->base.desc.depth) {
+        box.imageSubresource.baseArrayLayer = 0;
+        box.imageSubresource.layerCount = 1;
+        box.imageOffset.z = (int32_t)copy->layer;
+        box.imageExtent.depth = (uint32_t)copy->layers;
+    }
     sm_vk_image_enter(&driver->vk, commands, image);
     if (copy->to_image)
         driver->vk.CmdCopyBufferToImage(commands, memory->buffer, image->handle,

@@ -8,10 +8,10 @@
 typedef struct sm_vk_image {
     sm_image base;
     VkImage handle;
-    VkImageView view;      // null unless it is a storage image
+    VkImageView view;      // null if kernels cannot use it
     VkDeviceMemory memory; // null unless it is the image's own
     VkImageLayout resting;
-    bool adopted;
+    bool adopted, is_sampled; // the second if its usage allows that
 } sm_vk_image;
 
 extern const sm_image_api sm_vk_images;
@@ -24,5 +24,10 @@ static inline const sm_vk_image *sm_vk_image_of(const sm_operand *operand)
 // These go before and after a command that uses the image, and order it against all others.
 void sm_vk_image_enter(const sm_vk_api *vk, VkCommandBuffer commands, const sm_vk_image *image);
 void sm_vk_image_leave(const sm_vk_api *vk, VkCommandBuffer commands, const sm_vk_image *image);
+
+// It is borrowed until the device closes.
+seam_status sm_vk_sampler(sm_vk_driver *driver, sm_sampling sampling, bool has_integers,
+                          VkSampler *out);
+void sm_vk_samplers_destroy(sm_vk_driver *driver);
 
 #endif

@@ -273,6 +273,7 @@ seam_status sm_vk_memory_adopt(sm_driver *base, const void *native, sm_memory **
         .atoms_memory = desc->memory,
         .atoms_offset = desc->memory_offset,
         .atoms_size = desc->size,
+        .no_uniforms = !(desc->usage & VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT),
     };
     *out = &memory->base;
     // The owner's stores may still be in the CPU's caches, where the first invalidation would

@@ -17,6 +17,7 @@ typedef struct sm_vk_memory {
     VkDeviceMemory atoms_memory;
     VkDeviceSize atoms_offset, atoms_size;
     uint32_t type_bit;         // of its memory type; 0 if imported or adopted
+    bool no_uniforms;          // it was adopted without that usage
     struct sm_vk_slab *slab;   // NULL if it is the caller's
     struct sm_vk_memory *next; // while it is a free slot
 } sm_vk_memory;

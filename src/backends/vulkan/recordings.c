@@ -1,5 +1,6 @@
 // Makes and recycles command buffers and descriptor sets.
 #include "backends/vulkan/driver.h"
+#include "backends/vulkan/program.h"
 #include "base/numbers.h"
 
 #include <stdlib.h>
@@ -109,8 +110,9 @@ static seam_status new_set_pool(sm_vk_driver *driver, sm_vk_set_pool **out)
     sm_vk_set_pool *pool = calloc(1, sizeof *pool);
     if (!pool)
         return sm_fail_memory("a descriptor pool");
-    VkDescriptorPoolSize sizes[] = {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, BUFFERS_PER_POOL},
-                                    {VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, BUFFERS_PER_POOL}};
+    VkDescriptorPoolSize sizes[SM_SPIRV_RESOURCE_COUNT];
+    for (sm_spirv_resource each = 0; each < SM_SPIRV_RESOURCE_COUNT; each++)
+        sizes[each] = (VkDescriptorPoolSize){sm_vk_descriptor_type(each), BUFFERS_PER_POOL};
     VkDescriptorPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
                                        .maxSets = SETS_PER_POOL,
                                        .poolSizeCount = SM_COUNT(sizes),

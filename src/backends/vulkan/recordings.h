@@ -23,7 +23,7 @@ seam_status sm_vk_recording_begin(sm_vk_driver *driver, sm_link *spares, uint32_
 seam_status sm_vk_recording_begin_reusable(sm_vk_driver *driver, sm_link *spares, uint32_t family,
                                            sm_vk_recording **out);
 
-// A set that lasts until the recording is next begun. `layout` has `count` bindings.
+// A set that lasts until the recording is next begun. `layout` has `count` descriptors.
 seam_status sm_vk_recording_new_set(sm_vk_driver *driver, sm_vk_recording *recording,
                                     VkDescriptorSetLayout layout, uint32_t count,
                                     VkDescriptorSet *out);

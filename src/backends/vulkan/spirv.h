@@ -2,21 +2,56 @@
 #ifndef SM_BACKENDS_VULKAN_SPIRV_H
 #define SM_BACKENDS_VULKAN_SPIRV_H
 
-#include "backends/backend.h"
+#include "backends/image.h"
 
 #define SM_SPIRV_MAX_PUSH_BYTES 4096
 #define SM_SPIRV_FIXED UINT32_MAX
 #define SM_SPIRV_ADDRESSES 5347 // the capability PhysicalStorageBufferAddresses
 
+typedef enum sm_spirv_resource {
+    SM_SPIRV_STORAGE_BUFFER,
+    SM_SPIRV_UNIFORM_BLOCK,
+    SM_SPIRV_STORAGE_IMAGE,
+    SM_SPIRV_SAMPLED_IMAGE, // whose sampler is another binding
+    SM_SPIRV_COMBINED_IMAGE,
+    SM_SPIRV_SAMPLER,
+    SM_SPIRV_RESOURCE_COUNT
+} sm_spirv_resource;
+
 typedef struct sm_spirv_binding {
-    // Several variables may declare one binding as arrays of different types. These three are
-    // powers of two up to 16 that divide their strides, or 0 if there is no such array.
+    uint32_t set, number;
+    uint32_t count; // of descriptors: more than 1 for an array
+    sm_spirv_resource resource;
+
+    // A buffer is `head` bytes, and then any number of elements of `stride` bytes. If it has no
+    // such array, as a uniform block has not, `head` is all of it and `stride` its smallest scalar.
+    // Where several variables declare the binding, these are of the one with the smallest stride.
+    uint32_t head, stride;
+    // Powers of two up to 16 that divide the strides of those variables. 0 if there is none.
     uint8_t widest, narrowest;
     uint8_t counted; // the narrowest whose length the shader asks for
     bool write_only;
-    bool is_image, is_array; // a 2D storage image, and whether it has layers
-    uint32_t image_format;   // SPIR-V's number; 0 for any
+
+    bool has_integers; // an image's texels
+    sm_image_shape shape;
+    uint32_t image_format; // SPIR-V's number; 0 for any
 } sm_spirv_binding;
+
+// A value for a specialisation constant.
+typedef struct sm_spirv_value {
+    uint32_t id;
+    size_t size;    // as given
+    uint64_t bytes; // the first eight of those
+    uint32_t width; // the reader sets it: the size that Vulkan takes, or 0 if there is no such id
+} sm_spirv_value;
+
+// What a kernel's description asks of a module.
+typedef struct sm_spirv_request {
+    const char *entry; // or NULL. It becomes the name that was matched
+    uint32_t group[3]; // unless it is all 0: the values of the constants that set the group's axes
+    sm_spirv_value *values;
+    size_t value_count;
+} sm_spirv_request;
 
 // A push constant: a scalar, a vector, a matrix or an array. A struct is listed as its members.
 typedef struct sm_spirv_member {
@@ -36,8 +71,11 @@ typedef struct sm_spirv_shader {
     uint64_t local_bytes;   // at least: padding is left out
     char largest_local[40]; // that variable's name, as for a member
 
-    uint32_t binding_count; // the highest, plus one
-    sm_spirv_binding bindings[SM_MAX_ARGUMENTS];
+    uint32_t binding_count;
+    sm_spirv_binding bindings[SM_MAX_ARGUMENTS];                     // by set, and then by number
+    uint32_t descriptors[SM_SPIRV_RESOURCE_COUNT], descriptor_count; // at most SM_MAX_ARGUMENTS
+    // Where all are single descriptors of set 0: the highest number but for samplers, plus one.
+    uint32_t positions;
 
     uint32_t push_size; // up to the end of the last member
     uint32_t push_alignment;
@@ -45,11 +83,9 @@ typedef struct sm_spirv_shader {
     sm_spirv_member members[SM_MAX_ARGUMENTS]; // by offset; the last holds any further ones
 } sm_spirv_shader;
 
-// `size` is in bytes. `*entry` is the name that is wanted, or NULL, and becomes the one that was
-// matched. Unless `group` is all 0, it gives the values of the constants that set the group's axes.
-// It is safe on any bytes, but does not validate the code inside functions.
-seam_status sm_spirv_read(const uint32_t *words, size_t size, const char **entry,
-                          const uint32_t group[3], sm_spirv_shader *out);
+// `size` is in bytes. It is safe on any bytes, but does not validate the code inside functions.
+seam_status sm_spirv_read(const uint32_t *words, size_t size, sm_spirv_request *request,
+                          sm_spirv_shader *out);
 
 // The result of an integer or logical operation of OpSpecConstantOp on 32-bit scalars. False for
 // any other opcode, and for a result that is undefined.

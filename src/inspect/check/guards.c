@@ -23,7 +23,9 @@ sm_range sm_test_bytes(const sm_guarded_span *span, sm_test test)
     case SM_TEST_OVERWRITE:
         return span->reads ? none : own;
     default:
-        return span->in_place ? none : (sm_range){own.end, own.end + SM_GUARD_BYTES};
+        return span->in_place
+                   ? none
+                   : (sm_range){own.end + span->padding, own.end + span->padding + SM_GUARD_BYTES};
     }
 }
 
@@ -41,7 +43,7 @@ static seam_status take_memory(sm_work *work, sm_guarded_span *span)
 {
     const sm_facts *facts = &work->device->driver->facts;
     size_t lead = SM_MAX(SM_GUARD_BYTES, facts->binding_alignment);
-    size_t size = lead + sm_range_size(span->range) + SM_GUARD_BYTES;
+    size_t size = lead + sm_range_size(span->range) + span->padding + SM_GUARD_BYTES;
     if (size > facts->max_buffer)
         return sm_fail(SEAM_ERROR_LIMIT, "with guards, a span passes the largest buffer.");
     SM_TRY(sm_work_scratch(work, size, &span->copy));
@@ -81,6 +83,7 @@ static seam_status add_span(sm_guards *guards, sm_work *work, const seam_arg *ar
                               .range = use->range,
                               .reads = use->reads,
                               .writes = use->writes,
+                              .padding = use->padding,
                               .in_place = in_place,
                               .use = index,
                               .argument = argument,

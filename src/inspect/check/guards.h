@@ -18,6 +18,7 @@ typedef struct sm_guarded_span {
     sm_place home;
     sm_range range; // in its buffer
     bool reads, writes;
+    size_t padding; // after it, which the kernel may write
 
     // Scratch memory for the span, with a guard after it and perhaps one before it. Unless
     // `in_place`, the kernel binds this. The dispatch copies it in and out.

@@ -32,6 +32,11 @@ const char *sm_os_error_text(int code)
     return code == EBADF ? "it is closed" : strerror(code);
 }
 
+bool sm_os_error_is_absence(int code)
+{
+    return code == ENOENT || code == ENOTDIR || code == EACCES || code == ENAMETOOLONG;
+}
+
 bool sm_os_error_is_memory(int code)
 {
     return code == ENOMEM;

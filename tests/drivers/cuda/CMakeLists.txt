@@ -4,7 +4,8 @@ if(NOT cuda IN_LIST backends OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_
   return()
 endif()
 
-add_library(cuda_model MODULE arrays.c driver.c launch.c memory.c ptx_parse.c ptx_run.c streams.c)
+add_library(cuda_model MODULE arrays.c driver.c launch.c memory.c ptx_parse.c ptx_run.c sample.c
+  streams.c)
 set_target_properties(cuda_model PROPERTIES
   C_VISIBILITY_PRESET default INTERPROCEDURAL_OPTIMIZATION OFF)
 target_include_directories(cuda_model SYSTEM PRIVATE "${MEMSEAM_CUDA_INCLUDE_DIR}")

@@ -25,7 +25,8 @@ CUresult cuArray3DCreate(CUarray *out, const CUDA_ARRAY3D_DESCRIPTOR *shape)
     size_t size = shape->Width * texel * rows;
     REQUIRE(size <= MEMORY_BYTES, CUDA_ERROR_OUT_OF_MEMORY);
     texels *array = create(ARRAY, sizeof *array, 0, 0);
-    *array = (texels){array->base, *shape, texel, shape->Width * texel, allocate(size), false};
+    *array = (texels){array->base,          *shape,         texel,
+                      shape->Width * texel, allocate(size), .sampling = {{0}}};
     array->base.clear = free_texels;
     memset(array->bytes, UNDEFINED_BYTE, size < POISONED_BYTES ? size : POISONED_BYTES);
     *out = (CUarray)array;
@@ -109,7 +110,7 @@ static CUresult find_texels(const CUDA_RESOURCE_DESC *resource, texels *out)
                     texel,
                     pitch,
                     under.bytes,
-                    false};
+                    .sampling = {{0}}};
     return CUDA_SUCCESS;
 }
 
@@ -125,13 +126,13 @@ CUresult cuTexObjectCreate(CUtexObject *out, const CUDA_RESOURCE_DESC *resource,
                            const CUDA_TEXTURE_DESC *sampling, const CUDA_RESOURCE_VIEW_DESC *view)
 {
     ENTER(IN_CONTEXT);
-    REQUIRE(!view && sampling->filterMode == CU_TR_FILTER_MODE_POINT &&
-                !(sampling->flags & ~(unsigned)CU_TRSF_READ_AS_INTEGER) &&
-                sampling->addressMode[0] != CU_TR_ADDRESS_MODE_BORDER,
-            CUDA_ERROR_NOT_SUPPORTED);
+    const unsigned known = CU_TRSF_READ_AS_INTEGER | CU_TRSF_NORMALIZED_COORDINATES;
+    REQUIRE(!view && !(sampling->flags & ~known), CUDA_ERROR_NOT_SUPPORTED);
+    VALID(sampling->filterMode == CU_TR_FILTER_MODE_POINT ||
+          !(sampling->flags & CU_TRSF_READ_AS_INTEGER));
     texels of;
     TRY(find_texels(resource, &of));
-    of.as_integers = sampling->flags & CU_TRSF_READ_AS_INTEGER;
+    of.sampling = *sampling;
     *out = new_view(TEXTURE, of);
     return CUDA_SUCCESS;
 }

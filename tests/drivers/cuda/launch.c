@@ -10,7 +10,7 @@
 
 struct CUmod_st {
     object base;
-    CUfunction kernels;
+    contents code;
 };
 
 // A graph or an executable one. A node's handle is its index plus 1.
@@ -29,7 +29,13 @@ typedef struct kernel_command {
 
 static void clear_module(object *base)
 {
-    free_kernels(((CUmodule)base)->kernels);
+    free_contents(&((CUmodule)base)->code);
+}
+
+static void destroy_variables(const contents *code)
+{
+    for (const variable *each = code->variables; each; each = each->next)
+        destroy(each->memory);
 }
 
 CUresult cuModuleLoadDataEx(CUmodule *out, const void *image, unsigned count, CUjit_option *options,
@@ -47,18 +53,19 @@ CUresult cuModuleLoadDataEx(CUmodule *out, const void *image, unsigned count, CU
             log_size = (uintptr_t)values[i];
     }
     // Compiling takes time, in which other threads go on.
-    CUfunction kernels = NULL;
+    contents code = {0};
     pthread_mutex_unlock(&model.lock);
     nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
-    bool parsed = parse_ptx(image, &kernels, log, log ? log_size : 0);
+    bool parsed = parse_ptx(image, &code, log, log ? log_size : 0);
     pthread_mutex_lock(&model.lock);
     if (!parsed) {
-        free_kernels(kernels);
+        destroy_variables(&code);
+        free_contents(&code);
         return CUDA_ERROR_INVALID_PTX;
     }
     CUmodule module = create(MODULE, sizeof *module, 0, 0);
     module->base.clear = clear_module;
-    module->kernels = kernels;
+    module->code = code;
     *out = module;
     return CUDA_SUCCESS;
 }
@@ -67,7 +74,20 @@ CUresult cuModuleUnload(CUmodule module)
 {
     ENTER(UNSAFE);
     drain(current_context());
-    destroy(use(MODULE, module));
+    destroy_variables(&((CUmodule)use(MODULE, module))->code);
+    destroy(module);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module, const char *name)
+{
+    ENTER(IN_CONTEXT);
+    const variable *found = ((CUmodule)use(MODULE, module))->code.variables;
+    while (found && strcmp(found->name, name) != 0)
+        found = found->next;
+    REQUIRE(found, CUDA_ERROR_NOT_FOUND);
+    *address = found->memory->start;
+    *size = found->memory->size;
     return CUDA_SUCCESS;
 }
 
@@ -75,7 +95,7 @@ CUresult cuModuleGetFunction(CUfunction *out, CUmodule module, const char *name)
 {
     ENTER(IN_CONTEXT);
     use(MODULE, module);
-    CUfunction kernel = module->kernels;
+    CUfunction kernel = module->code.kernels;
     while (kernel && strcmp(kernel->name, name) != 0)
         kernel = kernel->next;
     REQUIRE(kernel, CUDA_ERROR_NOT_FOUND);
@@ -93,6 +113,15 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction f
     *value = (int)(threads    ? function->max_threads
                    : axis < 3 ? function->cluster[axis]
                               : function->bytes[SHARED]);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value)
+{
+    ENTER(IN_CONTEXT);
+    VALID(which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0 &&
+          function->bytes[SHARED] + (size_t)value <= SHARED_BYTES_ON_REQUEST);
+    function->max_dynamic_bytes = (size_t)value;
     return CUDA_SUCCESS;
 }
 
@@ -131,7 +160,7 @@ static CUresult prepare(const CUDA_KERNEL_NODE_PARAMS *call, kernel_command **ou
           grid.groups[2] - 1 < 65535);
     for (int axis = 0; axis < 3; axis++)
         VALID(!function->cluster[axis] || grid.groups[axis] % function->cluster[axis] == 0);
-    VALID(function->bytes[SHARED] + grid.dynamic_bytes <= SHARED_BYTES);
+    VALID(grid.dynamic_bytes <= function->max_dynamic_bytes);
     VALID(!call->extra && (call->kernelParams || function->parameter_count == 0));
     *out = allocate(sizeof **out + function->bytes[PARAM]);
     **out = (kernel_command){{.run = run_kernel}, grid, function->module};

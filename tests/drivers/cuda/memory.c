@@ -50,6 +50,15 @@ static CUresult new_memory(object_kind kind, size_t size, memory **out)
     return CUDA_SUCCESS;
 }
 
+object *new_variable(size_t size, unsigned char **bytes)
+{
+    memory *made;
+    if (new_memory(DEVICE_MEMORY, size, &made) != CUDA_SUCCESS)
+        broken("no memory for a variable of %zu bytes", size);
+    *bytes = memset(made->bytes, 0, size < POISONED_BYTES ? size : POISONED_BYTES);
+    return &made->base;
+}
+
 static CUresult release(object_kind kind, uint64_t address)
 {
     drain(current_context());

@@ -27,6 +27,7 @@
 enum {
     GROUP_THREADS = 1024,
     SHARED_BYTES = 49152,
+    SHARED_BYTES_ON_REQUEST = 101376,
     PARAMETER_BYTES = 4096,
     TEXTURE_ALIGNMENT = 512,
     PITCH_ALIGNMENT = 32,
@@ -137,6 +138,9 @@ typedef struct region {
     bool writable, on_host;
 } region;
 
+// Zero-filled device memory for a variable of a module.
+object *new_variable(size_t size, unsigned char **bytes);
+
 // What the context's kernels reach at an address.
 bool find_region(CUcontext context, uint64_t address, region *out);
 
@@ -163,7 +167,7 @@ typedef struct texels {
     CUDA_ARRAY3D_DESCRIPTOR shape;
     size_t texel_size, pitch;
     unsigned char *bytes;
-    bool as_integers;
+    CUDA_TEXTURE_DESC sampling; // of a texture object
 } texels;
 
 #endif

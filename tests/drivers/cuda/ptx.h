@@ -10,7 +10,7 @@
     X(mov) X(cvt) X(cvta) X(selp) X(setp) X(add) X(sub) X(mul) X(mad) X(fma) X(div) X(rem) X(neg) \
     X(abs) X(min) X(max) X(and) X(or) X(xor) X(not) X(shl) X(shr) X(bfe) X(bfi) \
     X(ld) X(st) X(atom) X(tex) X(sust) X(bra) X(bar) X(ret) X(trap)
-#define MODES(X) X(hi) X(wide) X(to) X(a2d) X(eq) X(ne) X(lt) X(le) X(gt) X(ge)
+#define MODES(X) X(hi) X(wide) X(to) X(a2d) X(3d) X(eq) X(ne) X(lt) X(le) X(gt) X(ge)
 
 #define OPCODE(name) OP_##name,
 #define MODE(name) MODE_##name,
@@ -46,6 +46,7 @@ struct CUfunc_st {
     size_t parameter_count, parameter_offsets[128], parameter_sizes[128];
     size_t bytes[PARAM + 1]; // that it declares in each state space
     unsigned max_threads, cluster[3];
+    size_t max_dynamic_bytes;
     bool has_barrier;
     instruction *code;
     uint64_t *slots; // as a thread starts
@@ -58,9 +59,26 @@ typedef struct launch {
     unsigned char *parameters;
 } launch;
 
-// Gives a list of kernels, to be freed even after a failure. `log` takes the reason for one.
-bool parse_ptx(const char *text, CUfunction *kernels, char *log, size_t log_size);
-void free_kernels(CUfunction kernels);
+// A module's variable. Constant ones lie in global memory too.
+typedef struct variable {
+    char name[256];
+    object *memory;
+    struct variable *next;
+} variable;
+
+typedef struct contents {
+    CUfunction kernels;
+    variable *variables;
+} contents;
+
+// Called without the lock. `out` is to be freed even after a failure, whose reason `log` takes.
+bool parse_ptx(const char *text, contents *out, char *log, size_t log_size);
+// It leaves the variables' memory alone.
+void free_contents(contents *old);
+
+// Gives the four channels of a texture at some coordinates, as floats unless it reads integers. The
+// third is the layer of a layered one.
+void sample(const texels *view, const double at[3], bool counts_texels, uint64_t out[4]);
 
 // Called without the lock. A fault is printed and returned.
 CUresult run_grid(const launch *grid, CUcontext context);

@@ -14,6 +14,7 @@ typedef struct parser {
     jmp_buf refusal;
     char *log;
     size_t log_size;
+    contents *module;
     CUfunction kernel;
     void *names; // a tree of the kernel's symbols
     size_t open_labels;
@@ -212,7 +213,7 @@ static void parse_opcode(parser *p, instruction *in)
         else if (position(" v2 v4 ", word) >= 0)
             in->vector = (unsigned)(word[1] - '0');
         else // these change nothing here, or name what the interpreter does anyway
-            expect(p, position(" lo rn rzi uni sync nc volatile 2d b trap ", word) >= 0,
+            expect(p, position(" lo rn rzi uni sync nc volatile 2d b trap const ", word) >= 0,
                    "an instruction");
     }
     advance(p);
@@ -304,6 +305,8 @@ static void parse_kernel(parser *p, CUfunction kernel)
         snprintf(name, sizeof name, "%s.%c", positions[i / 3], "xyz"[i % 3]);
         declare(p, name, 0);
     }
+    for (const variable *each = p->module->variables; each; each = each->next)
+        declare(p, each->name, each->memory->start);
     unsigned dynamic = declare(p, p->dynamic_name, 0);
     parse_heading(p, kernel);
     need(p, "{");
@@ -319,10 +322,41 @@ static void parse_kernel(parser *p, CUfunction kernel)
     if (p->dynamic_name[0])
         kernel->slots[dynamic] = kernel->bytes[SHARED] = (kernel->bytes[SHARED] + 15) / 16 * 16;
     expect(p, kernel->bytes[SHARED] <= SHARED_BYTES, "after a size of shared memory");
+    kernel->max_dynamic_bytes = SHARED_BYTES - kernel->bytes[SHARED];
 }
 
-static void parse_module(parser *p, CUfunction *kernels)
+static void parse_module_variable(parser *p)
 {
+    if (take(p, ".align"))
+        number(p);
+    type element = {0};
+    expect(p, read_type(p->token + 1, &element) && element.bits >= 8, "a type");
+    advance(p);
+    char name[sizeof p->token];
+    memcpy(name, p->token, sizeof name);
+    advance(p);
+    size_t size = element.bits / 8u, count = take(p, "[") ? number(p) : 1;
+    take(p, "]");
+    variable *made = allocate(sizeof *made);
+    memcpy(made->name, name, sizeof name);
+    unsigned char *bytes;
+    pthread_mutex_lock(&model.lock);
+    made->memory = new_variable(count * size, &bytes);
+    pthread_mutex_unlock(&model.lock);
+    made->next = p->module->variables;
+    p->module->variables = made;
+    for (size_t i = 0; i < count && take(p, i ? "," : "="); i++) {
+        take(p, "{");
+        uint64_t value = number(p);
+        memcpy(bytes + i * size, &value, size);
+    }
+    take(p, "}");
+    need(p, ";");
+}
+
+static void parse_module(parser *p)
+{
+    CUfunction *kernels = &p->module->kernels;
     advance(p);
     expect(p, strcmp(p->token, ".version") == 0, "a start of PTX");
     while (p->token[0]) {
@@ -332,8 +366,11 @@ static void parse_module(parser *p, CUfunction *kernels)
             for (need(p, ".shared"); p->token[0] && p->token[0] != '['; advance(p))
                 memcpy(p->dynamic_name, p->token, sizeof p->token);
             need(p, "["), need(p, "]"), need(p, ";");
+        } else if (take(p, ".visible") || take(p, ".weak")) {
+            continue;
+        } else if (take(p, ".global") || take(p, ".const")) {
+            parse_module_variable(p);
         } else {
-            take(p, ".visible");
             expect(p, take(p, ".entry"), "a declaration");
             CUfunction kernel = allocate(sizeof *kernel);
             kernel->next = *kernels;
@@ -342,13 +379,13 @@ static void parse_module(parser *p, CUfunction *kernels)
     }
 }
 
-bool parse_ptx(const char *text, CUfunction *kernels, char *log, size_t log_size)
+bool parse_ptx(const char *text, contents *out, char *log, size_t log_size)
 {
     parser *volatile p = allocate(sizeof *p);
-    *p = (parser){.at = text, .log = log, .log_size = log_size};
+    *p = (parser){.at = text, .module = out, .log = log, .log_size = log_size};
     volatile bool parsed = false;
     if (setjmp(p->refusal) == 0) {
-        parse_module(p, kernels);
+        parse_module(p);
         parsed = true;
     }
     tdestroy(p->names, free);
@@ -356,9 +393,13 @@ bool parse_ptx(const char *text, CUfunction *kernels, char *log, size_t log_size
     return parsed;
 }
 
-void free_kernels(CUfunction kernels)
+void free_contents(contents *old)
 {
-    for (CUfunction next; kernels; kernels = next) {
+    for (variable *each = old->variables, *next; each; each = next) {
+        next = each->next;
+        free(each);
+    }
+    for (CUfunction kernels = old->kernels, next; kernels; kernels = next) {
         next = kernels->next;
         free(kernels->code);
         free(kernels->slots);

@@ -188,56 +188,45 @@ HOT void store(type t, void *at, uint64_t value)
         memcpy(at, &value, t.bits / 8u);
 }
 
-static float half_to_float(uint64_t half)
-{
-    int exponent = (int)(half >> 10 & 31), fraction = (int)(half & 1023);
-    float size = exponent == 31 ? (fraction ? NAN : INFINITY)
-                 : exponent     ? ldexpf((float)(fraction + 1024), exponent - 25)
-                                : ldexpf((float)fraction, -24);
-    return half >> 15 ? -size : size;
-}
-
-// `at` has the handle, then a layer if the mode says so, then x and y. A texture clamps them.
-static unsigned char *find_texel(machine *m, const instruction *in, const unsigned *at, texels *out)
-{
-    bool reads = in->op == OP_tex, layered = in->mode == MODE_a2d;
-    pthread_mutex_lock(&model.lock);
-    const texels *view = find_handle(reads ? TEXTURE : SURFACE, (void *)(uintptr_t)m->slots[at[0]]);
-    *out = view ? *view : (texels){0};
-    pthread_mutex_unlock(&model.lock);
-    if (!view || layered != (out->shape.Depth > 0))
-        return fault(m, CUDA_ERROR_ILLEGAL_ADDRESS, "no such texture or surface", m->slots[at[0]]);
-    size_t steps[] = {out->pitch * out->shape.Height, reads ? out->texel_size : 1, out->pitch};
-    size_t ends[] = {out->shape.Depth, out->pitch / steps[1], out->shape.Height}, offset = 0;
-    ends[1] = reads ? out->shape.Width : ends[1] - in->vector * in->type.bits / 8 + 1;
-    for (size_t axis = !layered; axis < 3; axis++) {
-        uint64_t value = m->slots[at[axis + layered]];
-        double place = axis > 0 && reads && in->source.kind == 'f' ? to_real(in->source, value)
-                                                                   : (int32_t)value;
-        double clamped = fmin(fmax(place, 0), (double)(ends[axis] - 1));
-        if (!reads && clamped != place)
-            return fault(m, CUDA_ERROR_ILLEGAL_ADDRESS, "a store outside a surface", value);
-        offset += (size_t)clamped * steps[axis];
-    }
-    return out->bytes + offset;
-}
-
+// `at` has the handle, then a layer if the mode says so, then x, y and perhaps z.
 static void use_texels(machine *m, const instruction *in)
 {
-    texels view;
-    unsigned char *texel = find_texel(m, in, in->operands + (in->op == OP_tex ? 4 : 0), &view);
-    const unsigned *values = in->operands + (in->mode == MODE_a2d ? 5 : 3);
-    for (unsigned i = 0; texel && in->op == OP_sust && i < in->vector; i++)
-        store(in->type, texel + i * in->type.bits / 8, m->slots[values[i]]);
-    for (unsigned i = 0; texel && in->op == OP_tex && i < 4; i++) {
-        size_t size = view.texel_size / view.shape.NumChannels;
-        uint64_t value = i < view.shape.NumChannels
-                             ? load((type){'u', (unsigned char)(8 * size)}, texel + i * size)
-                             : 0;
-        if (size == 2 || (size == 1 && !view.as_integers))
-            value = (bits){.f32 = size == 2 ? half_to_float(value) : (float)value / 255}.u32;
-        m->slots[in->operands[i]] = value;
+    bool reads = in->op == OP_tex, layered = in->mode == MODE_a2d, solid = in->mode == MODE_3d;
+    const unsigned *at = in->operands + (reads ? 4 : 0);
+    pthread_mutex_lock(&model.lock);
+    const texels *found =
+        find_handle(reads ? TEXTURE : SURFACE, (void *)(uintptr_t)m->slots[at[0]]);
+    texels view = found ? *found : (texels){0};
+    pthread_mutex_unlock(&model.lock);
+    if (!found || layered != ((view.shape.Flags & CUDA_ARRAY3D_LAYERED) != 0) ||
+        (layered || solid) != (view.shape.Depth > 0)) {
+        fault(m, CUDA_ERROR_ILLEGAL_ADDRESS, "no such texture or surface", m->slots[at[0]]);
+        return;
     }
+    bool floats = reads && in->source.kind == 'f';
+    double place[3] = {0, 0, layered ? (int32_t)m->slots[at[1]] : 0};
+    for (int axis = 0; axis < 2 + solid; axis++) {
+        uint64_t value = m->slots[at[1 + layered + axis]];
+        place[axis] = floats ? to_real(in->source, value) : (int32_t)value;
+    }
+    if (reads) {
+        uint64_t channels[4];
+        sample(&view, place, !floats, channels);
+        for (unsigned i = 0; i < 4; i++)
+            m->slots[in->operands[i]] = channels[i];
+        return;
+    }
+    size_t size = in->type.bits / 8u, planes = view.shape.Depth ? view.shape.Depth : 1;
+    if (fmin(place[0], fmin(place[1], place[2])) < 0 ||
+        (size_t)place[0] + in->vector * size > view.pitch ||
+        (size_t)place[1] >= view.shape.Height || (size_t)place[2] >= planes) {
+        fault(m, CUDA_ERROR_ILLEGAL_ADDRESS, "a store outside a surface", m->slots[at[1]]);
+        return;
+    }
+    unsigned char *texel = view.bytes + (size_t)place[0] +
+                           ((size_t)place[2] * view.shape.Height + (size_t)place[1]) * view.pitch;
+    for (unsigned i = 0; i < in->vector; i++)
+        store(in->type, texel + i * size, m->slots[at[(layered || solid ? 5 : 3) + i]]);
 }
 
 static void run_atomic(machine *m, const instruction *in)

@@ -5,7 +5,8 @@
 #include <string.h>
 
 enum {
-    INLINE_LIMIT = 4096
+    INLINE_LIMIT = 4096,
+    SAMPLER_SLOTS = 16
 };
 
 typedef struct {
@@ -23,9 +24,11 @@ typedef struct resident {
 
 typedef struct {
     encoder base;
+    const pipeline *state;
     const mm_kernel *kernel;
     binding buffers[MM_SLOTS];
     texture *textures[MM_SLOTS];
+    sampler *samplers[SAMPLER_SLOTS];
     NSUInteger group_memory[MM_SLOTS];
     bool group_memory_set[MM_SLOTS];
     resident *residents;
@@ -33,7 +36,7 @@ typedef struct {
 } compute;
 
 typedef struct {
-    const mm_kernel *kernel;
+    const pipeline *state;
     mm_launch launch;
     MTLSize threads, group;
     const unsigned char *indirect;
@@ -44,6 +47,7 @@ typedef struct {
 static void set_pipeline(SELF(compute), pipeline *state)
 {
     use(encoding(&self->base), expect(state, &pipeline_class));
+    self->state = state;
     self->kernel = state->kernel;
 }
 
@@ -81,6 +85,14 @@ static void set_texture(SELF(compute), texture *bound, NSUInteger index)
     if (bound)
         use(commands, expect(bound, &texture_class));
     self->textures[index] = bound;
+}
+
+static void set_sampler(SELF(compute), sampler *bound, NSUInteger index)
+{
+    REQUIRE(index < SAMPLER_SLOTS, "there are %d sampler slots, and no slot %lu", SAMPLER_SLOTS,
+            index);
+    use(encoding(&self->base), expect(bound, &sampler_class));
+    self->samplers[index] = bound;
 }
 
 static void set_group_memory(SELF(compute), NSUInteger length, NSUInteger index)
@@ -145,7 +157,7 @@ static void *bind_texture(const compute *self, const mm_parameter *parameter, di
     const char *kernel = self->kernel->name, *name = parameter->name;
     REQUIRE(bound, "%s: nothing is bound to \"%s\" at texture index %u", kernel, name,
             parameter->index);
-    REQUIRE(bound->shape.type == (parameter->is_array ? TYPE_2D_ARRAY : TYPE_2D),
+    REQUIRE(bound->shape.type == (NSUInteger)parameter->texture_type,
             "%s: \"%s\" does not match texture type %lu", kernel, name, bound->shape.type);
     REQUIRE((bound->texels.encoding == MM_UINT) == parameter->is_integer,
             "%s: \"%s\" does not match pixel format %lu", kernel, name, bound->shape.format);
@@ -156,6 +168,14 @@ static void *bind_texture(const compute *self, const mm_parameter *parameter, di
     if (parameter->writes)
         work->written[work->written_count++] = bound->memory.backing;
     return &bound->texels;
+}
+
+static void *bind_sampler(const compute *self, const mm_parameter *parameter)
+{
+    REQUIRE(parameter->index < SAMPLER_SLOTS && self->samplers[parameter->index],
+            "%s: nothing is bound to \"%s\" at sampler index %u", self->kernel->name,
+            parameter->name, parameter->index);
+    return &self->samplers[parameter->index]->state;
 }
 
 static void *bind_group_memory(const compute *self, const mm_parameter *parameter, dispatch *work)
@@ -173,11 +193,14 @@ static void *bind_group_memory(const compute *self, const mm_parameter *paramete
 static void bind_all(const compute *self, dispatch *work)
 {
     const mm_parameter *parameters = self->kernel->parameters;
-    NSUInteger group_memory = 0;
+    NSUInteger group_memory =
+        (NSUInteger)(self->kernel->group_variables_end - self->kernel->group_variables_start);
     for (size_t i = 0; parameters[i].kind != MM_END; i++) {
         void **argument = &work->launch.arguments[i];
         if (parameters[i].kind == MM_TEXTURE) {
             *argument = bind_texture(self, &parameters[i], work);
+        } else if (parameters[i].kind == MM_SAMPLER) {
+            *argument = bind_sampler(self, &parameters[i]);
         } else if (parameters[i].kind == MM_THREADGROUP) {
             *argument = bind_group_memory(self, &parameters[i], work);
             group_memory += self->group_memory[parameters[i].index];
@@ -212,7 +235,7 @@ static void run_dispatch(void *payload)
         memcpy(counts, work->indirect, sizeof counts);
         work->threads = threads_of((MTLSize){counts[0], counts[1], counts[2]}, work->group);
     }
-    run_grid(work->kernel, &work->launch, work->threads, work->group);
+    run_grid(work->state, &work->launch, work->threads, work->group);
     for (size_t i = 0; i < work->written_count; i++)
         work->written[i]->gpu_wrote = true;
 }
@@ -231,7 +254,7 @@ static dispatch *encode(compute *self, MTLSize group)
         count++;
     size_t reachable = count + self->resident_count;
     dispatch *work = record(commands, run_dispatch, sizeof *work);
-    work->kernel = self->kernel;
+    work->state = self->state;
     work->group = group;
     work->written = record(commands, NULL, reachable * sizeof(void *));
     work->launch.arguments = record(commands, NULL, count * sizeof(void *));
@@ -250,6 +273,7 @@ static void check_grid(MTLSize grid)
 
 static void dispatch_threads(SELF(compute), MTLSize threads, MTLSize group)
 {
+    REQUIRE(!profile()->whole_groups_only, "this GPU has no threadgroups of unequal sizes");
     check_grid(threads);
     encode(self, group)->threads = threads;
 }
@@ -274,6 +298,7 @@ static const method methods[] = {
     METHOD("setBuffer:offset:atIndex:", set_buffer),
     METHOD("setBytes:length:atIndex:", set_bytes),
     METHOD("setTexture:atIndex:", set_texture),
+    METHOD("setSamplerState:atIndex:", set_sampler),
     METHOD("setThreadgroupMemoryLength:atIndex:", set_group_memory),
     METHOD("useResource:usage:", use_resource),
     METHOD("useResources:count:usage:", use_resources),

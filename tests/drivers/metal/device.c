@@ -38,6 +38,17 @@ static const machine_profile profiles[] = {
      .simd_width = 16,
      .max_buffer_length = GIB / 4,
      .working_set = 3 * GIB / 2},
+    {.key = "apple3",
+     .name = "Metal model (A10)",
+     .apple_family = true,
+     .unified = true,
+     .whole_groups_only = true,
+     .page_size = 16384,
+     .constant_alignment = 4,
+     .linear_alignment = 16,
+     .simd_width = 32,
+     .max_buffer_length = GIB / 4,
+     .working_set = GIB},
 };
 
 static const machine_profile *chosen;
@@ -48,7 +59,8 @@ static void choose_profile(void)
     for (size_t i = 0; i < sizeof profiles / sizeof profiles[0] && !chosen; i++)
         if (!key || !*key || strcmp(key, profiles[i].key) == 0)
             chosen = &profiles[i];
-    REQUIRE(chosen, "METAL_MODEL is \"%s\"; use apple, intel-discrete or intel-integrated", key);
+    REQUIRE(chosen, "METAL_MODEL is \"%s\"; use apple, apple3, intel-discrete or intel-integrated",
+            key);
 }
 
 const machine_profile *profile(void)
@@ -118,6 +130,7 @@ static BOOL supports_family(SELF(object), long family)
 {
     enum {
         APPLE1 = 1001,
+        APPLE3 = 1003,
         APPLE7 = 1007,
         MAC1 = 2001,
         MAC2,
@@ -125,6 +138,8 @@ static BOOL supports_family(SELF(object), long family)
         COMMON3 = 3003,
         METAL3 = 5001
     };
+    if (profile()->whole_groups_only)
+        return (BOOL)(family >= APPLE1 && family <= APPLE3);
     if (family >= APPLE1 && family <= APPLE7)
         return (BOOL)profile()->apple_family;
     if (family == METAL3)
@@ -184,6 +199,7 @@ static const method methods[] = {
     METHOD("newComputePipelineStateWithFunction:error:", pipeline_new),
     METHOD("newComputePipelineStateWithFunction:options:reflection:error:",
            pipeline_with_reflection),
+    METHOD("newSamplerStateWithDescriptor:", sampler_new),
     METHOD("newSharedEvent", event_new),
     {0}};
 

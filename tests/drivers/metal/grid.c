@@ -191,8 +191,9 @@ static void allow_own_memory(const mm_kernel *kernel, mm_launch *launch, uintptr
     launch->range_count += RESERVED_RANGES;
 }
 
-void run_grid(const mm_kernel *kernel, mm_launch *launch, MTLSize threads, MTLSize group)
+void run_grid(const pipeline *state, mm_launch *launch, MTLSize threads, MTLSize group)
 {
+    const mm_kernel *kernel = state->kernel;
     const NSUInteger total[] = {threads.width, threads.height, threads.depth};
     const NSUInteger each[] = {group.width, group.height, group.depth};
     for (int i = 0; i < 3; i++) {
@@ -215,6 +216,10 @@ void run_grid(const mm_kernel *kernel, mm_launch *launch, MTLSize threads, MTLSi
     if (kernel->group_variables_start)
         memset(kernel->group_variables_start, UNDEFINED_BYTE,
                (size_t)(kernel->group_variables_end - kernel->group_variables_start));
+    for (size_t i = 0; kernel->constants[i].name; i++) {
+        memcpy(kernel->constants[i].value, state->constants[i].bytes, kernel->constants[i].size);
+        *kernel->constants[i].is_defined = (char)state->constants[i].is_defined;
+    }
     run_groups(&launch->position);
     pthread_mutex_unlock(&lock);
 }

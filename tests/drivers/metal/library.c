@@ -69,8 +69,6 @@ static void *build(object *device, const char *source, NSUInteger version, void 
     const mm_kernel *kernels = compile_msl(source, version, &log);
     pipeline *made =
         kernels ? holding(&library_class, device, kernels) : refuse(error, COMPILE_FAILURE, log);
-    if (made)
-        made->has_constants = strstr(source, "[[function_constant(") != NULL;
     free(log);
     return made;
 }
@@ -111,41 +109,46 @@ void *library_from_url(SELF(object), void *url, void **error)
 static void *function_new(SELF(pipeline), void *name)
 {
     const char *wanted = string_text(name);
-    for (const mm_kernel *kernel = self->kernel; kernel->name; kernel++) {
-        if (strcmp(kernel->name, wanted) != 0)
-            continue;
-        pipeline *made = holding(&function_class, self->child.device, kernel);
-        made->has_constants = self->has_constants;
-        return made;
-    }
+    for (const mm_kernel *kernel = self->kernel; kernel->name; kernel++)
+        if (strcmp(kernel->name, wanted) == 0)
+            return holding(&function_class, self->child.device, kernel);
     return NULL;
 }
 
-/* An array stands in for the dictionary, of which only `count` is modelled. */
-static void *function_constants(SELF(pipeline))
+static void *function_specialized(SELF(pipeline), void *name, void *values, void **error)
 {
-    void *constants = array_new();
-    if (self->has_constants)
-        array_add(constants, string_new("a constant"));
-    return autorelease(constants);
+    pipeline *made = function_new(self, selector, name);
+    char *problem = made ? specialize(made, values) : format_text("The function does not exist");
+    if (problem) {
+        release(made);
+        made = refuse(error, COMPILE_FAILURE, problem);
+    }
+    free(problem);
+    return made;
 }
 
 void *pipeline_new(SELF(object), void *function, void **error)
 {
     (void)error;
     const pipeline *given = expect(function, &function_class);
-    REQUIRE(!given->has_constants,
+    REQUIRE(given->is_specialized || !given->kernel->constants->name,
             "a function with constants cannot build a pipeline state until it is specialized");
-    return holding(&pipeline_class, self, given->kernel);
+    pipeline *made = holding(&pipeline_class, self, given->kernel);
+    memcpy(made->constants, given->constants, sizeof made->constants);
+    return made;
 }
 
 GETTER(function_type, pipeline, NSUInteger, 3) /* every function here is a kernel */
 GETTER(max_threads, pipeline, NSUInteger, MAX_GROUP_THREADS)
 GETTER(simd_width, pipeline, NSUInteger, profile()->simd_width)
-GETTER(own_group_memory, pipeline, NSUInteger, 0) /* the model does not measure such arrays */
+GETTER(own_group_memory, pipeline, NSUInteger,
+       (NSUInteger)(self->kernel->group_variables_end - self->kernel->group_variables_start))
 
 static const method child_methods[] = {METHOD("device", child_device), {0}};
-static const method library_methods[] = {METHOD("newFunctionWithName:", function_new), {0}};
+static const method library_methods[] = {
+    METHOD("newFunctionWithName:", function_new),
+    METHOD("newFunctionWithName:constantValues:error:", function_specialized),
+    {0}};
 static const method function_methods[] = {METHOD("functionType", function_type),
                                           METHOD("functionConstantsDictionary", function_constants),
                                           {0}};

@@ -59,7 +59,7 @@ enum {
 
 typedef struct {
     const char *key, *name;
-    bool apple_family, unified, low_power, has_gpu_address;
+    bool apple_family, unified, low_power, has_gpu_address, whole_groups_only;
     NSUInteger page_size, constant_alignment, linear_alignment, simd_width;
     NSUInteger max_buffer_length, working_set;
 } machine_profile;
@@ -219,16 +219,42 @@ double host_time(void);
 
 /* library.c */
 
+enum {
+    MAX_CONSTANTS = 32 /* of one kernel */
+};
+
+/* By their place in the kernel's list. */
+typedef struct {
+    unsigned char bytes[32];
+    bool is_defined;
+} constant_value;
+
 typedef struct {
     device_child child;
     const mm_kernel *kernel;
-    bool has_constants; /* its source declares a function constant */
+    bool is_specialized;
+    constant_value constants[MAX_CONSTANTS];
 } pipeline;
 
 void *library_from_source(SELF(object), void *source, void *options, void **error);
 void *library_from_data(SELF(object), void *data, void **error);
 void *library_from_url(SELF(object), void *url, void **error);
 void *pipeline_new(SELF(object), void *function, void **error);
+
+/* constants.c */
+
+void *function_constants(SELF(pipeline));
+/* Gives a function its values. Returns NULL, or an error to free. */
+char *specialize(pipeline *function, void *values);
+
+/* sampler.c */
+
+typedef struct {
+    device_child child;
+    mm_sampler state;
+} sampler;
+
+void *sampler_new(SELF(object), void *descriptor);
 
 /* reflection.c */
 
@@ -245,6 +271,6 @@ char *translate_msl(const char *source, char **log);
 enum {
     RESERVED_RANGES = 3
 };
-void run_grid(const mm_kernel *kernel, mm_launch *launch, MTLSize threads, MTLSize group);
+void run_grid(const pipeline *state, mm_launch *launch, MTLSize threads, MTLSize group);
 
 #endif

@@ -40,7 +40,7 @@ static void *bindings(SELF(described))
 static long binding_type(SELF(described))
 {
     int kind = self->parameters->kind;
-    return kind == MM_THREADGROUP ? 1 : kind == MM_TEXTURE ? 2 : 0;
+    return kind == MM_THREADGROUP ? 1 : kind == MM_TEXTURE ? 2 : kind == MM_SAMPLER ? 3 : 0;
 }
 
 static const mm_parameter *buffer_parameter(described *self, SEL selector)
@@ -53,7 +53,13 @@ static const mm_parameter *buffer_parameter(described *self, SEL selector)
 static NSUInteger texture_type(SELF(described))
 {
     REQUIRE(self->parameters->kind == MM_TEXTURE, "only an MTLTextureBinding answers textureType");
-    return self->parameters->is_array ? TYPE_2D_ARRAY : TYPE_2D;
+    return (NSUInteger)self->parameters->texture_type;
+}
+
+static NSUInteger array_length(SELF(described))
+{
+    texture_type(self, selector);
+    return 1;
 }
 
 GETTER(binding_name, described, void *, autorelease(string_new(self->parameters->name)))
@@ -70,6 +76,7 @@ static const method binding_methods[] = {METHOD("name", binding_name),
                                          METHOD("access", binding_access),
                                          METHOD("isUsed", binding_used),
                                          METHOD("textureType", texture_type),
+                                         METHOD("arrayLength", array_length),
                                          METHOD("bufferDataSize", data_size),
                                          METHOD("bufferAlignment", data_alignment),
                                          {0}};

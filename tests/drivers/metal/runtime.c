@@ -7,12 +7,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const class_info *const classes[] = {
-    &string_class,  &array_class,   &error_class,          &url_class,      &pool_class,
-    &data_class,    &device_class,  &buffer_class,         &texture_class,  &descriptor_class,
-    &queue_class,   &event_class,   &command_buffer_class, &blit_class,     &compute_class,
-    &options_class, &library_class, &function_class,       &pipeline_class, &reflection_class,
-    &binding_class};
+static const class_info *const classes[] = {&string_class,
+                                            &array_class,
+                                            &error_class,
+                                            &url_class,
+                                            &pool_class,
+                                            &data_class,
+                                            &device_class,
+                                            &buffer_class,
+                                            &texture_class,
+                                            &descriptor_class,
+                                            &queue_class,
+                                            &event_class,
+                                            &command_buffer_class,
+                                            &blit_class,
+                                            &compute_class,
+                                            &options_class,
+                                            &library_class,
+                                            &function_class,
+                                            &pipeline_class,
+                                            &reflection_class,
+                                            &binding_class,
+                                            &constant_class,
+                                            &constants_class,
+                                            &values_class,
+                                            &sampler_descriptor_class,
+                                            &sampler_class};
 
 enum {
     CLASS_COUNT = sizeof classes / sizeof classes[0]

@@ -5,6 +5,7 @@
 #include "tokens.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MAX_PARAMETERS = 128,
@@ -36,8 +37,7 @@ static char *complain(const signature *kernel, const parameter *about, const cha
                        kernel->name->text, problem);
 }
 
-/* The name of the kernel whose definition starts at `at`, or NULL. */
-static const token *kernel_name(const token *at)
+const token *kernel_name(const token *at)
 {
     if (is(at, "kernel") && is(at - 1, "["))
         at = skip_brackets(at - 2);
@@ -50,6 +50,17 @@ static const token *kernel_name(const token *at)
     bool defined =
         is(at, "void") && at[1].kind == WORD && is(at + 2, "(") && !is(skip_brackets(at + 2), ";");
     return defined ? at + 1 : NULL;
+}
+
+const token *constant_name(const token *at)
+{
+    if (!is(at, "constant"))
+        return NULL;
+    while (at[1].kind == WORD)
+        at++;
+    bool declared = starts_attribute(at + 1) && is(at + 3, "function_constant") &&
+                    is(skip_brackets(at + 1), ";");
+    return declared ? at : NULL;
 }
 
 /* Reads up to the comma or bracket that ends the parameter. */
@@ -65,8 +76,10 @@ static const token *read_parameter(const token *at, parameter *found)
             found->kind = MM_CONSTANT;
         else if (is(at, "threadgroup"))
             found->kind = MM_THREADGROUP;
-        else if (is_one_of(at, "texture2d texture2d_array"))
+        else if (is_one_of(at, "texture2d texture2d_array texture3d"))
             found->kind = MM_TEXTURE;
+        else if (is(at, "sampler"))
+            found->kind = MM_SAMPLER;
         else if (at->kind == WORD)
             found->name = at;
         at = is_one_of(at, "( [ <") ? skip_brackets(at) : at + 1;
@@ -74,7 +87,7 @@ static const token *read_parameter(const token *at, parameter *found)
     return at;
 }
 
-/* Buffers, textures and threadgroup memory are numbered apart. */
+/* Buffers, textures, samplers and threadgroup memory are numbered apart. */
 static int table_of(const parameter *bound)
 {
     return bound->kind == MM_CONSTANT ? MM_DEVICE : bound->kind;
@@ -87,12 +100,13 @@ static const char *read_attribute(parameter *found)
         return found->kind ? NULL : "needs an address space or an attribute";
     if (is_one_of(attribute, positions))
         return found->kind ? "is a position, so it cannot have an address space" : NULL;
-    if (!is_one_of(attribute, "buffer texture threadgroup"))
+    if (!is_one_of(attribute, "buffer texture sampler threadgroup"))
         return "has an attribute that is not modelled";
     if (is(attribute, "texture") && !found->kind)
         found->kind = MM_TEXTURE;
     int table = is(attribute, "buffer")    ? MM_DEVICE
                 : is(attribute, "texture") ? MM_TEXTURE
+                : is(attribute, "sampler") ? MM_SAMPLER
                                            : MM_THREADGROUP;
     if (table != table_of(found))
         return "has an address space that does not suit its attribute";
@@ -168,6 +182,36 @@ static void write_entry_point(FILE *out, const signature *kernel, int number)
     fputs(");\n}\n", out);
 }
 
+static bool same_word(const token *a, const token *b)
+{
+    return a->length == b->length && strncmp(a->text, b->text, (size_t)a->length) == 0;
+}
+
+/* A kernel counts as using the constants that are named in it, or outside every kernel. One that is
+ * tested with is_function_constant_defined is optional. */
+static void write_constants(FILE *out, const token *tokens, const token *kernel, int number)
+{
+    fprintf(out, "MM_DECLARE_BOUNDS(%d);\nstatic const mm_constant mm_constants_%d[] = {\n", number,
+            number);
+    for (const token *declaration = tokens + 1; declaration->kind != END; declaration++) {
+        const token *name = constant_name(declaration);
+        bool used = false, required = true;
+        for (const token *at = tokens + 1; name && at->kind != END; at++) {
+            const token *other = kernel_name(at);
+            if (other && other != kernel)
+                at = skip_brackets(skip_brackets(other + 1)) - 1;
+            if (at == name || !same_word(at, name))
+                continue;
+            used = true;
+            required &= !is(at - 2, "is_function_constant_defined");
+        }
+        if (used)
+            fprintf(out, "    MM_CONSTANT_ENTRY(%.*s, %.*s, %d),\n", name->length, name->text,
+                    (int)(skip_brackets(name + 4)->text - name[4].text), name[4].text, required);
+    }
+    fputs("    {}};\n", out);
+}
+
 char *write_entry_points(FILE *out, const token *tokens)
 {
     signature kernel;
@@ -179,6 +223,7 @@ char *write_entry_points(FILE *out, const token *tokens)
         char *error = read_signature(kernel_name(at), &kernel);
         if (error)
             return error;
+        write_constants(out, tokens, kernel.name, count);
         write_entry_point(out, &kernel, count++);
     }
     fputs(
@@ -189,8 +234,9 @@ char *write_entry_points(FILE *out, const token *tokens)
         const token *name = kernel_name(at);
         if (!name)
             continue;
-        fprintf(out, "    {\"%.*s\", mm_parameters_%d, mm_run_%d, MM_BOUNDS},\n", name->length,
-                name->text, count, count);
+        fprintf(out,
+                "    {\"%.*s\", mm_parameters_%d, mm_run_%d, MM_BOUNDS(%d), mm_constants_%d},\n",
+                name->length, name->text, count, count, count, count);
         count++;
     }
     fputs("    {}};\n", out);

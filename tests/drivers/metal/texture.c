@@ -133,7 +133,7 @@ static texture *lay_out(texture *self, texture_shape shape, NSUInteger pitch)
                                 .image_pitch = pitch * shape.height,
                                 .width = (unsigned)shape.width,
                                 .height = (unsigned)shape.height,
-                                .slices = (unsigned)shape.array_length,
+                                .slices = (unsigned)(shape.array_length * shape.depth),
                                 .channels = format->channels,
                                 .encoding = format->encoding,
                                 .blue_first = shape.format == BGRA8};

@@ -29,7 +29,12 @@ bool starts_attribute(const token *at);
 /* The token after the bracket that closes the one at `open`. */
 const token *skip_brackets(const token *open);
 
-/* signature.c: writes the kernels' entry points and table. Returns NULL, or an error to free. */
+/* signature.c: the name of the kernel whose definition starts at `at`, or NULL. */
+const token *kernel_name(const token *at);
+/* The name of the function constant whose declaration starts at `at`, or NULL. */
+const token *constant_name(const token *at);
+
+/* Writes the kernels' entry points and table. Returns NULL, or an error to free. */
 char *write_entry_points(FILE *out, const token *tokens);
 
 #endif

@@ -70,24 +70,42 @@ static void write_number(FILE *out, const token *at)
         fprintf(out, "%.*s%s", at->length, at->text, real && !strchr("fF", suffix) ? "f" : "");
 }
 
-static void write_token(FILE *out, const token *at, const token *tokens)
+static void write_token(FILE *out, const token *at, const token *tokens, int kernel)
 {
     const char *lanes = at->kind == WORD ? swizzle_lanes(at, tokens) : NULL;
     if (lanes)
         write_swizzle(out, at, lanes);
     else if (at->kind == NUMBER)
         write_number(out, at);
+    else if (constant_name(at))
+        fprintf(out, "char mm_has_%.*s;", constant_name(at)->length, constant_name(at)->text);
     else if (is(at, "constant"))
         fputs(beside_const(at) ? "" : "const", out);
-    else if (is(at, "threadgroup"))
-        fputs(declares_storage(at) ? "MM_THREADGROUP_VARIABLE" : "", out);
-    else if (!is_one_of(at, "kernel device thread"))
+    else if (is(at, "threadgroup") && declares_storage(at))
+        fprintf(out, "MM_THREADGROUP_VARIABLE(%d)", kernel);
+    else if (!is_one_of(at, "kernel device thread threadgroup"))
         fwrite(at->text, 1, (size_t)at->length, out);
+}
+
+/* Whether the declaration at `at` gives a constant its value from a function constant. The compiled
+ * code would work that out once, on loading. */
+static bool derives_constant(const token *at, const token *tokens)
+{
+    if (!is(at, "constant") || at[1].kind != WORD || at[2].kind != WORD || !is(at + 3, "="))
+        return false;
+    for (const token *each = tokens + 1; each < at; each++) {
+        const token *name = constant_name(each);
+        for (const token *use = at + 4; name && use->kind != END && !is(use, ";"); use++)
+            if (use->length == name->length && !strncmp(use->text, name->text, (size_t)use->length))
+                return true;
+    }
+    return false;
 }
 
 static char *write_body(FILE *out, const token *tokens)
 {
     const token *attribute_end = tokens;
+    int kernels = 0;
     for (const token *at = tokens + 1; at->kind != END; at++) {
         const char *gap = at[-1].text + at[-1].length;
         fwrite(gap, 1, (size_t)(at->text - gap), out);
@@ -95,13 +113,14 @@ static char *write_body(FILE *out, const token *tokens)
             (is(at, "long") && is(at + 1, "long")))
             return format_text("program_source: error: '%.*s' is not supported in Metal",
                                at->length, at->text);
-        if (at >= attribute_end && starts_attribute(at)) {
+        if (derives_constant(at, tokens))
+            return format_text("program_source: error: a constant that is derived from a function "
+                               "constant is not modelled");
+        kernels += kernel_name(at) != NULL;
+        if (at >= attribute_end && starts_attribute(at))
             attribute_end = skip_brackets(at);
-            if (is(at + 2, "function_constant") && is(attribute_end, ";"))
-                fputs("{}", out);
-        }
         if (at >= attribute_end)
-            write_token(out, at, tokens);
+            write_token(out, at, tokens, kernels - 1);
     }
     return NULL;
 }

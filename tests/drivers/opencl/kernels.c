@@ -2,6 +2,7 @@
 // kernel's signature nor to read-only memory.
 #include "model.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,27 @@ struct kernel {
 };
 
 typedef void build_callback(cl_program, void *);
+
+static atomic_size_t builds;
+static atomic_bool parameters_are_hidden;
+
+size_t count_builds(void)
+{
+    return builds;
+}
+
+void hide_parameters(bool hidden)
+{
+    parameters_are_hidden = hidden;
+}
+
+static cl_int parameter_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, size_t room,
+                             void *out, size_t *size_out)
+{
+    return parameters_are_hidden
+               ? CL_KERNEL_ARG_INFO_NOT_AVAILABLE
+               : pocl.clGetKernelArgInfo(kernel, index, name, room, out, size_out);
+}
 
 static cl_program add_program(cl_program program, cl_context context)
 {
@@ -66,6 +88,7 @@ static cl_int build_program(cl_program program, cl_uint count, const cl_device_i
                             const char *options, build_callback *callback, void *user)
 {
     char *all = NULL;
+    builds++;
     if (asprintf(&all, "%s -cl-kernel-arg-info", options ? options : "") < 0)
         return CL_OUT_OF_HOST_MEMORY;
     cl_int status = pocl.clBuildProgram(program, count, devices, all, callback, user);
@@ -246,6 +269,7 @@ void install_kernels(cl_icd_dispatch *table)
     table->clBuildProgram = build_program;
     table->clCreateKernel = create_kernel;
     table->clCreateKernelsInProgram = create_kernels;
+    table->clGetKernelArgInfo = parameter_info;
     table->clCloneKernel = clone_kernel;
     table->clSetKernelArg = set_argument;
     table->clSetKernelArgSVMPointer = set_svm_argument;

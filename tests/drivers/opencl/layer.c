@@ -79,6 +79,8 @@ EXPORT opencl_model opencl_model_control = {
     .live_objects = live_objects,
     .fail_next_command = fail_next_command,
     .refuse_next_import = refuse_next_import,
+    .builds = count_builds,
+    .hide_parameters = hide_parameters,
 };
 
 // A forked child inherits records that are its parent's to release.

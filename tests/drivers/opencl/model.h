@@ -36,6 +36,8 @@ void install_images(cl_icd_dispatch *table);
 void install_maps(cl_icd_dispatch *table);
 void install_transfers(cl_icd_dispatch *table);
 void install_kernels(cl_icd_dispatch *table);
+size_t count_builds(void);
+void hide_parameters(bool hidden);
 void install_svm(cl_icd_dispatch *table);
 
 // pages.c

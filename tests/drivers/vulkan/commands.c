@@ -133,13 +133,22 @@ static VkResult create_set_pool(VkDevice device, const VkDescriptorPoolCreateInf
     return vkCreateDescriptorPool(device, info, allocator, out);
 }
 
+static void check_offsets(uint32_t count, const VkWriteDescriptorSet *writes)
+{
+    for (const VkWriteDescriptorSet *each = writes; each < writes + count; each++) {
+        bool is_strict =
+            each->descriptorType == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER ||
+            (each->descriptorType == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER && active->worst_limits);
+        if (is_strict && each->pBufferInfo->offset % WORST_ALIGNMENT)
+            broken("binding alignment", "offset %llu is not a multiple of %d",
+                   (unsigned long long)each->pBufferInfo->offset, WORST_ALIGNMENT);
+    }
+}
+
 static void update_sets(VkDevice device, uint32_t count, const VkWriteDescriptorSet *writes,
                         uint32_t copy_count, const VkCopyDescriptorSet *copies)
 {
-    for (uint32_t i = 0; active->worst_limits && i < count; i++)
-        if (writes[i].pBufferInfo && writes[i].pBufferInfo->offset % WORST_ALIGNMENT)
-            broken("binding alignment", "offset %llu is not a multiple of %d",
-                   (unsigned long long)writes[i].pBufferInfo->offset, WORST_ALIGNMENT);
+    check_offsets(count, writes);
     vkUpdateDescriptorSets(device, count, writes, copy_count, copies);
 }
 

@@ -11,6 +11,7 @@ static void get_properties(VkPhysicalDevice device, VkPhysicalDeviceProperties *
     vkGetPhysicalDeviceProperties(device, out);
     VkPhysicalDeviceLimits *limits = &out->limits;
     limits->nonCoherentAtomSize = WORST_ALIGNMENT;
+    limits->minUniformBufferOffsetAlignment = WORST_ALIGNMENT;
     if (active->type)
         out->deviceType = active->type;
     if (active->only_1_1)

@@ -16,7 +16,7 @@ add_subdirectory("${root}" memseam EXCLUDE_FROM_ALL)
 
 set(cubin_sources src/backends/cuda/cubin.c)
 file(GLOB spirv_sources RELATIVE "${root}" "${root}/src/backends/vulkan/spirv*.c")
-list(APPEND spirv_sources src/backends/vulkan/arguments.c)
+list(APPEND spirv_sources src/backends/vulkan/arguments.c src/backends/vulkan/descriptors.c)
 set(options_sources tools/memseam/command.c)
 set(text_sources tools/memseam/text.c)
 

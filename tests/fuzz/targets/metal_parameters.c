@@ -34,6 +34,7 @@ FIELD(data_alignment)
 FIELD(is_used)
 GETTER(bindings, self)
 GETTER(count, binding_count)
+GETTER(array_length, 1)
 GETTER(name, self)
 GETTER(utf8, NAME)
 
@@ -61,6 +62,7 @@ static void stand_in(void)
     sm_objc.is_used.send = get_is_used;
     sm_objc.bindings.send = get_bindings;
     sm_objc.count.send = get_count;
+    sm_objc.array_length.send = get_array_length;
     sm_objc.name.send = get_name;
     sm_objc.utf8.send = get_utf8;
     sm_objc.object_at.send = object_at;
@@ -69,35 +71,83 @@ static void stand_in(void)
 
 // ---- The rules ---------------------------------------------------------------------------------
 
-static bool is_local(const binding *of)
-{
-    return of->type == MTLBindingTypeThreadgroupMemory && of->index == 0;
-}
-
 static bool can_be_bound(const binding *of)
 {
-    if (!of->is_used || is_local(of))
-        return true;
-    for (const binding *other = bindings; other < of; other++)
-        if (other->is_used && !is_local(other) && other->index == of->index)
+    bool is_known = of->texture_type == MTLTextureType2D ||
+                    of->texture_type == MTLTextureType2DArray ||
+                    of->texture_type == MTLTextureType3D;
+    return !of->is_used || of->type != MTLBindingTypeTexture || is_known;
+}
+
+// How many of the parameters of a type have an index below `end`.
+static size_t count_below(NSInteger type, NSUInteger end)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < binding_count; i++)
+        count += bindings[i].type == type && bindings[i].index < end;
+    return count;
+}
+
+static NSInteger type_of(const sm_operand *operand)
+{
+    return operand->kind == SM_OPERAND_IMAGE ? MTLBindingTypeTexture : MTLBindingTypeBuffer;
+}
+
+static bool takes_operand(const binding *of)
+{
+    return of->is_used && (of->type == MTLBindingTypeBuffer || of->type == MTLBindingTypeTexture);
+}
+
+static bool fits_by_position(const sm_launch *launch)
+{
+    for (const binding *of = bindings; of < bindings + binding_count; of++)
+        if (takes_operand(of) &&
+            (of->index >= launch->count || type_of(&launch->operands[of->index]) != of->type))
             return false;
-    bool flat = of->texture_type == MTLTextureType2D || of->texture_type == MTLTextureType2DArray;
-    return of->index < SM_METAL_BUFFER_SLOTS &&
-           (of->type == MTLBindingTypeBuffer || (of->type == MTLBindingTypeTexture && flat));
+    return true;
+}
+
+// Lists the operands of a type. False unless there is one for each parameter, or for each index.
+static bool list_apart(const sm_launch *launch, NSInteger type, const sm_operand **out,
+                       size_t *count)
+{
+    *count = 0;
+    for (size_t i = 0; i < launch->count; i++)
+        if (type_of(&launch->operands[i]) == type)
+            out[(*count)++] = &launch->operands[i];
+    size_t all = count_below(type, MOST);
+    return *count == all ||
+           (*count > 0 && count_below(type, *count) == all && count_below(type, *count - 1) < all);
+}
+
+// NULL if the arguments fit neither rule.
+static const sm_operand *operand_for(const binding *of, const sm_launch *launch)
+{
+    const sm_operand *own[MOST];
+    size_t count;
+    if (fits_by_position(launch))
+        return &launch->operands[of->index];
+    if (!list_apart(launch, MTLBindingTypeBuffer + MTLBindingTypeTexture - of->type, own, &count) ||
+        !list_apart(launch, of->type, own, &count))
+        return NULL;
+    return own[count == count_below(of->type, MOST) ? count_below(of->type, of->index) : of->index];
 }
 
 static bool is_served(const binding *of, const sm_launch *launch, bool by_reference)
 {
-    if (!of->is_used || is_local(of))
-        return !of->is_used || launch->local_bytes > 0;
-    if (of->index >= launch->count)
+    if (of->is_used && of->type == MTLBindingTypeThreadgroupMemory)
+        return count_below(of->type, of->index) < launch->locals;
+    if (!takes_operand(of))
+        return !of->is_used; // no launch here has a sampler
+    const sm_operand *operand = operand_for(of, launch);
+    if (!operand)
         return false;
-    const sm_operand *operand = &launch->operands[of->index];
     const sm_image *image = (const sm_image *)operand->place.memory;
     bool writes = of->access != MTLBindingAccessReadOnly;
     if (of->type == MTLBindingTypeTexture)
         return operand->kind == SM_OPERAND_IMAGE && (operand->writes || !writes) &&
-               (image->desc.layers > 0) == (of->texture_type == MTLTextureType2DArray);
+               (image->desc.layers > 0) == (of->texture_type == MTLTextureType2DArray) &&
+               (image->desc.depth > 0) == (of->texture_type == MTLTextureType3D);
     if (operand->kind == SM_OPERAND_VALUE)
         return !writes && (of->data_size == 0 || operand->size == of->data_size ||
                            (!by_reference && operand->size % of->data_size == 0));
@@ -111,10 +161,10 @@ static bool is_served(const binding *of, const sm_launch *launch, bool by_refere
 static binding take_binding(input *in)
 {
     binding made = {.is_used = take_byte(in) < 224};
-    made.type = take_number(in, 3);
-    made.index = (NSUInteger)take_number(in, MOST);
+    made.type = take_byte(in) % 4;
+    made.index = take_byte(in) % MOST;
     made.access = take_byte(in) % 3;
-    made.texture_type = (NSUInteger)take_number(in, 4);
+    made.texture_type = (NSUInteger)take_number(in, 8);
     made.data_size = (NSUInteger)take_number(in, 64);
     made.data_alignment = (NSUInteger)take_number(in, 16);
     return made;
@@ -128,7 +178,7 @@ static sm_operand take_operand(input *in, sm_image *memory)
     made.size = take_byte(in);
     made.place.offset = take_byte(in);
     *memory = (sm_image){.memory.size = made.place.offset + made.size + take_byte(in),
-                         .desc.layers = kind / 8 % 3};
+                         .desc = {.layers = kind / 8 % 3 == 1, .depth = kind / 8 % 3 == 2}};
     return made;
 }
 
@@ -141,6 +191,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i < binding_count; i++) {
         bindings[i] = take_binding(&in);
         bindable &= can_be_bound(&bindings[i]);
+        for (size_t k = 0; k < i; k++) // which Metal's compiler refuses
+            if (bindings[k].type == bindings[i].type && bindings[k].index == bindings[i].index)
+                return 0;
     }
     sm_metal_program program = {0};
     bool by_reference = take_byte(&in) & 1;
@@ -151,11 +204,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!bindable)
         return 0;
 
-    sm_operand operands[MOST];
+    sm_operand operands[MOST + 1];
     sm_image memories[MOST];
     sm_launch launch = {&program.base, .group = {1, 1, 1}, .operands = operands,
                         .count = take_byte(&in) % (MOST + 1)};
-    launch.local_bytes = take_byte(&in) & 16;
+    launch.locals = take_byte(&in) & 1;
+    launch.local_bytes = 16 * launch.locals;
     for (size_t i = 0; i < launch.count; i++)
         operands[i] = take_operand(&in, &memories[i]);
     for (size_t i = 0; i < binding_count; i++)

@@ -12,22 +12,29 @@ static void check_bounds(const sm_spirv_shader *shader)
     REQUIRE(shader->group[0] && shader->group[1] && shader->group[2]);
     REQUIRE(shader->capability_count <= SM_COUNT(shader->capabilities));
     REQUIRE(shader->binding_count <= SM_MAX_ARGUMENTS && shader->member_count <= SM_MAX_ARGUMENTS);
-    for (size_t i = 0; i < SM_MAX_ARGUMENTS; i++) {
+    uint64_t descriptors = 0, last = 0;
+    for (size_t i = 0; i < shader->binding_count; i++) {
         const sm_spirv_binding *binding = &shader->bindings[i];
-        bool declared = binding->widest || binding->is_image;
-        REQUIRE(!binding->widest || (sm_is_power_of_two(binding->widest) && binding->widest <= 16));
-        REQUIRE(i + 1 == shader->binding_count ? declared : i < shader->binding_count || !declared);
+        bool is_buffer = binding->resource <= SM_SPIRV_UNIFORM_BLOCK;
+        uint64_t rank = (uint64_t)binding->set << 32 | binding->number;
+        REQUIRE(binding->count > 0 && (i == 0 || rank > last));
+        REQUIRE(!is_buffer || (sm_is_power_of_two(binding->widest) && binding->widest <= 16 &&
+                               binding->stride > 0));
+        REQUIRE(!binding->shape == (is_buffer || binding->resource == SM_SPIRV_SAMPLER));
+        descriptors += binding->count;
+        last = rank;
     }
+    REQUIRE(descriptors == shader->descriptor_count && descriptors <= SM_MAX_ARGUMENTS);
     REQUIRE(!shader->push_size || sm_is_power_of_two(shader->push_alignment));
     for (size_t i = 0; i < shader->member_count; i++)
         REQUIRE(shader->members[i].offset <= shader->push_size);
 }
 
-// Passes a span for each binding and a value for each member. Every byte of value i is i + 1.
+// Passes a span for each descriptor and a value for each member. Every byte of value i is i + 1.
 static void check_packing(const sm_spirv_shader *shader)
 {
     static unsigned char bytes[SM_MAX_ARGUMENTS][SM_SPIRV_MAX_PUSH_BYTES];
-    static sm_vk_arguments packed;
+    static unsigned char packed[SM_SPIRV_MAX_PUSH_BYTES];
     sm_operand operands[SM_MAX_ARGUMENTS];
     size_t count = 0, values = 0;
     for (; values < shader->member_count; values++) {
@@ -35,25 +42,28 @@ static void check_packing(const sm_spirv_shader *shader)
         memset(bytes[values], (int)values + 1, size);
         operands[count++] = (sm_operand){SM_OPERAND_VALUE, .size = size, .value = bytes[values]};
     }
-    while (count < SM_MIN(values + shader->binding_count, SM_COUNT(operands)))
-        operands[count++] = (sm_operand){SM_OPERAND_MEMORY, .writes = true};
+    while (count < SM_MIN(values + shader->descriptor_count, SM_COUNT(operands)))
+        operands[count++] = (sm_operand){SM_OPERAND_MEMORY, .writes = true, .size = 4096};
     static sm_vk_program program;
     program.shader = *shader;
     program.push_bytes = (uint32_t)sm_round_up(shader->push_size, 4);
     sm_launch launch = {.program = &program.base, .operands = operands, .count = count};
     if (EXPLAINED(sm_vk_launch_check(NULL, &launch)) != SEAM_OK)
         return;
-    sm_vk_sort_arguments(&launch, &packed);
+    sm_vk_pack_values(&launch, packed);
 
-    for (size_t i = 0; i < shader->binding_count; i++)
-        REQUIRE(packed.spans[i] == &operands[values + i] && !shader->bindings[i].is_image);
+    sm_vk_descriptor descriptors[SM_MAX_ARGUMENTS];
+    REQUIRE(sm_vk_match_descriptors(&launch, descriptors));
+    for (size_t i = 0; i < shader->descriptor_count; i++)
+        REQUIRE(descriptors[i].operand >= &operands[values + i] &&
+                descriptors[i].operand < operands + count && !descriptors[i].binding->shape);
     size_t found[SM_MAX_ARGUMENTS + 1] = {0};
     for (size_t at = 0; at < program.push_bytes; at++)
-        found[packed.values[at]]++;
+        found[packed[at]]++;
     // Where members overlap, the last value may end in padding, which is not sent.
     for (size_t i = 0; i < values; i++)
         REQUIRE(found[i + 1] == operands[i].size ||
-                (i + 1 == values && packed.values[program.push_bytes - 1] == values));
+                (i + 1 == values && packed[program.push_bytes - 1] == values));
 }
 
 static seam_status read_copy(const uint8_t *data, size_t size, size_t nops, const char *wanted,
@@ -66,10 +76,12 @@ static seam_status read_copy(const uint8_t *data, size_t size, size_t nops, cons
         words[HEADER_BYTES / 4 + i] = NOP;
     memcpy((char *)words + header + nops * 4, data + header, size - header);
 
-    const char *entry = wanted;
-    seam_status status =
-        EXPLAINED(sm_spirv_read(words, total, &entry, (uint32_t[]){48, 2, 1}, out));
-    REQUIRE(status == SEAM_OK || status == SEAM_ERROR_COMPILE);
+    sm_spirv_value value = {.id = 3, .size = 4, .bytes = 5};
+    sm_spirv_request request = {wanted, {48, 2, 1}, &value, 1};
+    seam_status status = EXPLAINED(sm_spirv_read(words, total, &request, out));
+    const char *entry = request.entry;
+    REQUIRE(status == SEAM_OK || status == SEAM_ERROR_COMPILE || status == SEAM_ERROR_LIMIT ||
+            status == SEAM_ERROR_INVALID);
     if (status == SEAM_OK) {
         REQUIRE(entry > (char *)words && entry + strlen(entry) < (char *)words + total);
         REQUIRE(strcmp(entry, wanted) == 0 || strcmp(entry, "main") == 0);
@@ -82,7 +94,8 @@ static bool same_interface(const sm_spirv_shader *a, const sm_spirv_shader *b)
 {
     return memcmp(a->group, b->group, sizeof a->group) == 0 && a->local_bytes == b->local_bytes &&
            a->binding_count == b->binding_count && a->push_size == b->push_size &&
-           memcmp(a->bindings, b->bindings, sizeof a->bindings) == 0 &&
+           a->positions == b->positions &&
+           memcmp(a->descriptors, b->descriptors, sizeof a->descriptors) == 0 &&
            memcmp(a->members, b->members, sizeof a->members) == 0;
 }
 

@@ -3,11 +3,21 @@
 
 #include "texture.hpp"
 
-#define MM_THREADGROUP_VARIABLE __attribute__((section("mm_group"))) static
-#define MM_BOUNDS __ehdr_start, _end, __start_mm_group, __stop_mm_group
+// The threadgroup variables of kernel number n have a section to themselves.
+#define MM_THREADGROUP_VARIABLE(n) __attribute__((section("mm_group_" #n))) static
+#define MM_DECLARE_BOUNDS(n)                                                            \
+    extern "C" __attribute__((weak, visibility("hidden"))) char __start_mm_group_##n[], \
+        __stop_mm_group_##n[]
+#define MM_BOUNDS(n) __ehdr_start, _end, __start_mm_group_##n, __stop_mm_group_##n
 
-// The linker's names for the ends of this shared object, and of its threadgroup variables.
-extern "C" __attribute__((weak, visibility("hidden"))) char __start_mm_group[], __stop_mm_group[];
+#define is_function_constant_defined(name) (mm_has_##name != 0)
+#define MM_CONSTANT_ENTRY(name, index, required)                                           \
+    {                                                                                      \
+#name, index, mm::data_type < decltype(name)>, sizeof name, &name, &mm_has_##name, \
+            required                                                                       \
+    }
+
+// The linker's names for the ends of this shared object.
 extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[], _end[];
 
 namespace mm
@@ -26,7 +36,7 @@ template <class Function, int N> using parameter = typename parameter_of<Functio
 template <class T> struct argument {
     static constexpr mm_parameter describe(int kind, uint index, const char *name)
     {
-        return {kind, index, name, 0, 1, T::mm_reads, T::mm_writes, T::mm_array, T::mm_integer};
+        return {kind, index, name, 0, 1, T::mm_reads, T::mm_writes, T::mm_type, T::mm_integer};
     }
     static MM_INLINE T bind(void *bound)
     {
@@ -47,6 +57,34 @@ template <class T> struct argument {
             return T(at[0], at[1], at[2]);
     }
 };
+
+template <> struct argument<mm_library::sampler> {
+    static constexpr mm_parameter describe(int kind, uint index, const char *name)
+    {
+        return {kind, index, name};
+    }
+    static MM_UNCHECKED mm_library::sampler bind(void *bound)
+    {
+        mm_library::sampler made;
+        made.mm_state = *static_cast<const mm_sampler *>(bound);
+        return made;
+    }
+};
+
+// The MTLDataType of a function constant. Vectors follow their scalar.
+template <class T>
+constexpr ulong data_type = same<T, float>    ? 3
+                            : same<T, half>   ? 16
+                            : same<T, int>    ? 29
+                            : same<T, uint>   ? 33
+                            : same<T, short>  ? 37
+                            : same<T, ushort> ? 41
+                            : same<T, char>   ? 45
+                            : same<T, uchar>  ? 49
+                            : same<T, bool>   ? 53
+                            : same<T, long>   ? 81
+                                              : 85;
+template <class T, int N> constexpr ulong data_type<vec<T, N>> = data_type<T> + N - 1;
 
 template <class T> constexpr ulong size_of = sizeof(T);
 template <> constexpr ulong size_of<const void> = 1;

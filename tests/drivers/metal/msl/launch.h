@@ -10,7 +10,20 @@ enum {
     MM_DEVICE,
     MM_CONSTANT,
     MM_THREADGROUP,
-    MM_TEXTURE
+    MM_TEXTURE,
+    MM_SAMPLER
+};
+/* The values of MTLTextureType and MTLSamplerAddressMode. */
+enum {
+    MM_2D = 2,
+    MM_2D_ARRAY = 3,
+    MM_3D = 7
+};
+enum {
+    MM_CLAMP_TO_EDGE = 0,
+    MM_REPEAT = 2,
+    MM_MIRROR_REPEAT = 3,
+    MM_CLAMP_TO_ZERO = 4
 };
 enum {
     MM_UNORM8,
@@ -25,6 +38,20 @@ typedef struct {
     unsigned width, height, slices, channels, encoding;
     int blue_first;
 } mm_texture;
+
+typedef struct {
+    unsigned long linear, normalized, edges[3];
+} mm_sampler;
+
+/* A function constant of the library, which the model sets before each grid. */
+typedef struct {
+    const char *name;
+    unsigned index;
+    unsigned long type, size; /* an MTLDataType */
+    void *value;
+    char *is_defined;
+    int required;
+} mm_constant;
 
 /* Memory that a kernel may touch. */
 typedef struct {
@@ -57,7 +84,7 @@ typedef struct {
     unsigned index;
     const char *name;
     unsigned long size, alignment;
-    int reads, writes, is_array, is_integer;
+    int reads, writes, texture_type, is_integer;
 } mm_parameter;
 
 typedef struct {
@@ -65,9 +92,11 @@ typedef struct {
     const mm_parameter *parameters;
     /* Runs the one thread at launch->position. */
     void (*run)(const mm_launch *launch);
-    /* The compiled library's own constants and threadgroup variables. */
+    /* The compiled library's own constants, and the kernel's threadgroup variables. */
     const char *image_start, *image_end;
     char *group_variables_start, *group_variables_end;
+    /* Those that it uses, ended by an empty entry. */
+    const mm_constant *constants;
 } mm_kernel;
 
 #endif

@@ -3,6 +3,7 @@
 #define OPENCL_MODEL_H
 
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -18,6 +19,10 @@ typedef struct opencl_model {
     void (*fail_next_command)(void);
     // The next attempt to make a buffer from the caller's memory gives CL_OUT_OF_HOST_MEMORY.
     void (*refuse_next_import)(void);
+    // The calls of clBuildProgram so far.
+    size_t (*builds)(void);
+    // While this is on, clGetKernelArgInfo tells nothing, as it need not for a binary.
+    void (*hide_parameters)(bool hidden);
 } opencl_model;
 
 // NULL unless the loader has started the layer, which it does at the first OpenCL call. Loaders
