@@ -35,7 +35,7 @@ typedef struct seam_image_desc {
     seam_format format;
     size_t width, height;
     size_t layers; // 0 for a plain 2D image. Kernels see an array of one as another type
-    union {
+    SEAM_ANONYMOUS union {
         size_t depth; // of a 3D image, which has no layers; else 0
         uint64_t reserved[4];
     };

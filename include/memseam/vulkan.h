@@ -94,7 +94,7 @@ typedef struct seam_vulkan_image_desc {
     VkImageUsageFlags usage;
     VkImageLayout layout; // the one that memseam finds it in, and leaves it in after each use
 
-    union {
+    SEAM_ANONYMOUS union {
         uint32_t depth; // of a 3D image; else 0
         uint64_t reserved[8];
     };

@@ -51,6 +51,10 @@ _LIMITS = [
     "groups_y",
     "groups_z",
     "local_bytes",
+    "subgroup_size",
+    "compute_units",
+    "half",
+    "double",
 ]
 _FOREVER = 2**64 - 1
 _TO_END = 2 * sys.maxsize + 1

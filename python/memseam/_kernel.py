@@ -77,7 +77,7 @@ class Kernel:
         self._handle = handle
 
     def __call__(self, grid: int | Sequence[int], /, *args: Use | np.generic[Any] | bytes) -> None:
-        """Queues the kernel. `grid` counts threads, and is rounded up to whole groups."""
+        """Queues the kernel. `grid` counts threads, and may be rounded up to whole groups."""
         self.device._live()
         _native.dispatch(
             self._handle, three_axes(grid), tuple(map(_argument, range(len(args)), args))

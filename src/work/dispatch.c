@@ -154,14 +154,15 @@ static void list_others(dispatch *job)
     }
     size_t bound = 0;
     for (const seam_arg *arg = job->args; arg < end; arg++) {
-        sm_operand *own = is_bound(arg) ? &job->operands[bound++] : NULL;
-        if (own && (arg->options & SEAM_ARG_VARIABLE))
+        bound += is_bound(arg);
+        if (arg->options & SEAM_ARG_VARIABLE)
             job->command.sources[bound - 1] = arg->as.value.data;
         if (!sm_arg_has_sampling(arg))
             continue;
         *next = (sm_operand){
             .kind = SM_OPERAND_SAMPLER, .sampling = sm_arg_sampling(arg), .follows = bound};
-        if (own) {
+        if (is_bound(arg)) {
+            sm_operand *own = &job->operands[bound - 1];
             own->is_sampled = true;
             own->sampling = next->sampling;
             next->place = own->place;

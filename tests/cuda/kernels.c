@@ -174,8 +174,10 @@ static void declared_and_passed_local_memory_share_the_limit(void **state)
 static void kernels_of_one_source_share_a_module(void **state)
 {
     const fixture *rig = *state;
-    if (!model)
+    if (!model) {
         skip(); // nothing counts a driver's modules
+        return;
+    }
     static const char *const entries[] = {"plain",           "space::inner",
                                           "scale<float, 2>", "scale<float, 1 + 1>",
                                           "scale<int, 3>",   "scale<int, 3>"};

@@ -30,6 +30,10 @@ static const struct {
     {"groups_y", "groups along y", SEAM_LIMIT_GROUPS_Y, false},
     {"groups_z", "groups along z", SEAM_LIMIT_GROUPS_Z, false},
     {"local_bytes", "local memory", SEAM_LIMIT_LOCAL_BYTES, true},
+    {"subgroup_size", "threads in a subgroup", SEAM_LIMIT_SUBGROUP_SIZE, false},
+    {"compute_units", "compute units", SEAM_LIMIT_COMPUTE_UNITS, false},
+    {"half", "has 16-bit floats", SEAM_LIMIT_HALF, false},
+    {"double", "has 64-bit floats", SEAM_LIMIT_DOUBLE, false},
 };
 
 enum {

@@ -167,6 +167,7 @@ seam_status sm_cl_launch_check(sm_driver *driver, const sm_launch *launch)
     const sm_operand *operands[SM_MAX_ARGUMENTS];
     sm_cl_match(launch, operands);
     for (cl_uint i = 0; i < own->count; i++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): each has been matched
         size_t index = (size_t)(operands[i] - launch->operands);
         if (index < launch->count)
             SM_TRY(check_operand(cl, (pairing){own, &own->parameters[i], operands[i], index}));

@@ -35,6 +35,7 @@ static bool match_resources(const sm_launch *launch, sm_vk_descriptor *out)
         for (uint32_t i = 0; i < each->count; i++, out++) {
             *out = (sm_vk_descriptor){each, NULL};
             if (each->resource != SM_SPIRV_SAMPLER)
+                // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the counts agree
                 out->operand = given[by_position ? each->number : next++];
         }
     }
@@ -253,6 +254,7 @@ seam_status sm_vk_check_descriptors(const sm_launch *launch)
     if (!match_resources(launch, descriptors))
         return refuse_count(launch);
     for (uint32_t i = 0; i < shader_of(launch)->descriptor_count; i++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): each has been matched
         const sm_spirv_binding *binding = descriptors[i].binding;
         const sm_operand *operand = descriptors[i].operand;
         if (!operand)
