@@ -83,13 +83,17 @@ static cl_program link_program(cl_context context, cl_uint device_count,
                        context);
 }
 
-// Given any options, PoCL describes parameters only if asked to.
+// Given any options, PoCL describes parameters only if asked to. The options are part of the key to
+// its cache, so those that ask already stay as they are.
 static cl_int build_program(cl_program program, cl_uint count, const cl_device_id *devices,
                             const char *options, build_callback *callback, void *user)
 {
-    char *all = NULL;
+    static const char describing[] = "-cl-kernel-arg-info";
     builds++;
-    if (asprintf(&all, "%s -cl-kernel-arg-info", options ? options : "") < 0)
+    if (options && strstr(options, describing))
+        return pocl.clBuildProgram(program, count, devices, options, callback, user);
+    char *all = NULL;
+    if (asprintf(&all, "%s %s", options ? options : "", describing) < 0)
         return CL_OUT_OF_HOST_MEMORY;
     cl_int status = pocl.clBuildProgram(program, count, devices, all, callback, user);
     free(all);
