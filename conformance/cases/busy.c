@@ -1,5 +1,5 @@
 // Programs that never go idle: what they release is freed once its own work has ended.
-#include "support.h"
+#include "harness/support.h"
 
 enum {
     IN_FLIGHT = 3,

@@ -1,5 +1,5 @@
 // Which calls run the callback of seam_buffer_release_async, and which never do.
-#include "support.h"
+#include "harness/support.h"
 
 #include <stdatomic.h>
 

@@ -1,5 +1,5 @@
 // A file changes under its buffer. Work sees the bytes that it had, or fails and names the file.
-#include "support.h"
+#include "harness/support.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

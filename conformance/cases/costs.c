@@ -1,5 +1,5 @@
 // Time and memory grow no faster than the job.
-#include "support.h"
+#include "harness/support.h"
 
 #include <time.h>
 

@@ -1,5 +1,5 @@
 // An indirect grid drops no thread, and an empty one changes no byte.
-#include "support.h"
+#include "harness/support.h"
 
 enum {
     LENGTH = 64 // words

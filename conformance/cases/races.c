@@ -1,5 +1,5 @@
 // Threads that meet on one buffer, on one recording's buffers, or on the same bytes of two devices.
-#include "support.h"
+#include "harness/support.h"
 
 #include <stdatomic.h>
 

@@ -1,5 +1,5 @@
 // A refused call has no effect: it queues, moves and takes nothing, and ends no host access.
-#include "support.h"
+#include "harness/support.h"
 
 #include <sys/mman.h>
 

@@ -1,6 +1,6 @@
 // No thread holds up another. A busy machine can make a trial say that one did, but never that none
 // did, so a trial is repeated with longer work and fails only if it says so each time.
-#include "support.h"
+#include "harness/support.h"
 
 #include <stdatomic.h>
 #include <time.h>

@@ -2,7 +2,7 @@
 #ifndef MODEL_WORLD_H
 #define MODEL_WORLD_H
 
-#include "cases/support.h"
+#include "harness/support.h"
 
 #include <stdatomic.h>
 

@@ -3,7 +3,7 @@
 #ifndef CONFORMANCE_SUPPORT_H
 #define CONFORMANCE_SUPPORT_H
 
-#include "harness/arrays.h"
+#include "arrays.h"
 
 // ---- The process -------------------------------------------------------------------------------
 
