@@ -1,4 +1,4 @@
-# Short names for the usual CMake commands. See docs/building.md.
+# Short names for the usual CMake commands. See docs/install.md.
 BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)

@@ -31,7 +31,7 @@ SEAM_API void seam_set_log(seam_log_callback callback, void *user);
 // ---- Check mode --------------------------------------------------------------------------------
 
 // Turns check mode on or off for the devices that are opened or adopted from here on. Until it is
-// called, the variable MEMSEAM_CHECK decides. See docs/check.md.
+// called, the variable MEMSEAM_CHECK decides. See docs/debugging.md.
 SEAM_API void seam_set_check(int on);
 
 // How many mistakes check mode has found in this process, counting repeats that it did not log.

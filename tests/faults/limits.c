@@ -1,5 +1,5 @@
-// One step past each limit of docs/limits.md, on the device of MEMSEAM_DEVICE. A refusal must name
-// the limit, and cost nothing. A limit that slows the caller must do so at the stated point.
+// One step past each limit of docs/reference.md, on the device of MEMSEAM_DEVICE. A refusal must
+// name the limit, and cost nothing. A limit that slows the caller must do so at the stated point.
 #include "../unit/unit.h"
 #include "limit_kernels.h"
 

@@ -1,4 +1,4 @@
-# Compiles the C code of the README and of docs/from as it is printed, and runs it.
+# Compiles the C code of the README and of the "coming from" parts as it is printed, and runs it.
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
@@ -26,7 +26,7 @@ memseam_test(readme ON opencl.nvidia COMMAND readme EXPECT "^225, mirrored" ENVI
 memseam_test(readme ON metal.intel-discrete COMMAND readme EXPECT "^225, mirrored")
 
 foreach(api cuda metal opencl vulkan)
-  extract_c(docs/from/${api}.md seam_buffer_wrap from_${api}.inc)
+  extract_c(docs/${api}.md SEAM_ACCESS_READ from_${api}.inc)
 endforeach()
 add_executable(docs_from from.c)
 target_include_directories(docs_from PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
