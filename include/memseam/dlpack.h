@@ -24,7 +24,8 @@ typedef struct seam_tensor {
     uint64_t reserved[4];
 } seam_tensor;
 
-// The bytes from a tensor's lowest element to its highest, gaps included.
+// Gives the span from a tensor's lowest element to its highest, gaps included. Fails with
+// SEAM_ERROR_OUT_OF_RANGE if that leaves the buffer.
 SEAM_API seam_status seam_tensor_span(const seam_tensor *tensor, seam_span *out);
 
 // A stream as DLPack numbers it: one of these, or a CUstream. Other APIs take only the first two.
@@ -41,8 +42,10 @@ enum {
 SEAM_API seam_status seam_dlpack_device(seam_device *device, int32_t *type, int32_t *id,
                                         seam_dlpack_stream *stream);
 
-// Call the deleter of any library's tensor, of any version, if it has one. NULL is ignored.
+// Calls the deleter of any library's tensor, of any version, if it has one. NULL is ignored.
 SEAM_API void seam_dlpack_delete(struct DLManagedTensorVersioned *tensor);
+
+// As seam_dlpack_delete, for the older struct.
 SEAM_API void seam_dlpack_delete_legacy(struct DLManagedTensor *tensor);
 
 // ---- Import ------------------------------------------------------------------------------------
@@ -56,27 +59,34 @@ SEAM_API void seam_dlpack_delete_legacy(struct DLManagedTensor *tensor);
 SEAM_API seam_status seam_dlpack_import(seam_device *device,
                                         struct DLManagedTensorVersioned *tensor, seam_flags flags,
                                         seam_tensor *out);
+
+// As seam_dlpack_import, for the older struct.
 SEAM_API seam_status seam_dlpack_import_legacy(seam_device *device, struct DLManagedTensor *tensor,
                                                seam_flags flags, seam_tensor *out);
 
 // ---- Export ------------------------------------------------------------------------------------
 
 // The device's copy of a tensor in another library's hands. A loan is a native scope: while it
-// lasts no wait covers the buffer, and whatever conflicts with it gives SEAM_ERROR_BUSY. Once it
-// has ended, what the borrower did is ordinary queued work, which the next wait covers.
+// lasts, a wait does not hand the buffer to the host, and whatever conflicts with it gives
+// SEAM_ERROR_BUSY. Once it has ended, what the borrower did is ordinary queued work.
 typedef struct seam_loan seam_loan;
 
 // Brings the device's copy up to date and lends it. SEAM_ACCESS_READ is a promise that the borrower
 // does not write. `callback`, which may be NULL, runs once the handle is released and every tensor
 // deleted, on the thread that does the last of these. It gets the status of the loan's end.
+//
+// Blocks and fails as seam_native_begin does. Fails with SEAM_ERROR_UNSUPPORTED for memory that
+// DLPack cannot describe.
 SEAM_API seam_status seam_loan_begin(const seam_tensor *tensor, seam_access access,
                                      seam_release_callback callback, void *user, seam_loan **out);
 
-// A tensor that is ready for work on `stream`. Its deleter may run on any thread.
+// Gives a tensor that is ready for work on `stream`. With SEAM_DLPACK_NO_STREAM it waits for the
+// device. The tensor's deleter may run on any thread.
 SEAM_API seam_status seam_dlpack_export(seam_loan *loan, seam_dlpack_stream stream,
                                         struct DLManagedTensorVersioned **out);
 
-// The legacy struct cannot say "read-only", so a shared buffer that work may not write is refused.
+// As seam_dlpack_export, for the older struct. That cannot say "read-only", so this fails with
+// SEAM_ERROR_READ_ONLY for a shared buffer that work may not write.
 SEAM_API seam_status seam_dlpack_export_legacy(seam_loan *loan, seam_dlpack_stream stream,
                                                struct DLManagedTensor **out);
 

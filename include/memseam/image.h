@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-// The 8-bit formats hold SEAM_ELEMENT_UNORM8.
+// The type of an image's texels. The 8-bit formats hold SEAM_ELEMENT_UNORM8.
 typedef int32_t seam_format;
 enum {
     SEAM_FORMAT_R8 = 1,
@@ -25,12 +25,14 @@ enum {
     SEAM_FORMAT_R32U = 11
 };
 
-// "RGBA16F" and so on. The text lives for ever.
+// Returns a format's name, such as "RGBA16F". The text lives for ever.
 SEAM_API const char *seam_format_name(seam_format format);
 
-// The layout of a picture of that format's texels with no gaps, which needs no conversion.
+// Returns the layout of a picture of that format's texels with no gaps. A copy between it and an
+// image needs no conversion.
 SEAM_API seam_layout seam_format_layout(seam_format format, size_t width, size_t height);
 
+// The format and shape of an image, in texels.
 typedef struct seam_image_desc {
     seam_format format;
     size_t width, height;
@@ -41,7 +43,8 @@ typedef struct seam_image_desc {
     };
 } seam_image_desc;
 
-// A zero-filled image.
+// Makes a zero-filled image. Fails with SEAM_ERROR_UNSUPPORTED if the device lacks the format or
+// the shape, and with SEAM_ERROR_LIMIT if the image is too large.
 SEAM_API seam_status seam_image_create(seam_device *device, const seam_image_desc *desc,
                                        seam_image **out);
 
@@ -54,28 +57,34 @@ typedef struct seam_image_needs {
     uint64_t reserved[4];
 } seam_image_needs;
 
-// SEAM_ERROR_UNSUPPORTED, with the reason, where the device cannot lay such an image over a buffer.
+// Tells how to lay out a buffer for seam_image_over. Fails with SEAM_ERROR_UNSUPPORTED where the
+// device cannot lay such an image over a buffer.
 SEAM_API seam_status seam_image_query(seam_device *device, const seam_image_desc *desc,
                                       seam_image_needs *out);
 
-// A plain 2D image whose texels are the span's own bytes, in whole rows of `pitch`. Work on it is
-// work on the span. Release it before the buffer.
+// Makes a plain 2D image whose texels are the span's own bytes, in whole rows of `pitch` bytes.
+// Work on it is work on the span. Release it before the buffer. Fails as seam_image_query does, and
+// with SEAM_ERROR_UNSUPPORTED over memory that the driver cannot use for an image.
 SEAM_API seam_status seam_image_over(seam_span span, const seam_image_desc *desc, size_t pitch,
                                      seam_image **out);
 
-// Never blocks for a created image. For one over a buffer, and for an adopted one unless the API's
-// header says otherwise, it waits and fails as seam_buffer_release does. NULL is ignored.
+// Releases an image. For a created one, it does not wait. For one over a buffer, and for an adopted
+// one unless the API's header says otherwise, it waits and fails as seam_buffer_release does. NULL
+// is ignored.
 SEAM_API seam_status seam_image_release(seam_image *image);
 
-// All zero for NULL.
+// Returns an image's format and shape. The result is all zero for NULL.
 SEAM_API seam_image_desc seam_image_describe(const seam_image *image);
 
 // ---- Arguments ---------------------------------------------------------------------------------
 
-// For seam_dispatch and seam_native_begin. Texels that the work does not write keep their value.
+// Makes an argument, for seam_dispatch or seam_native_begin, of an image that the work only reads.
 SEAM_API seam_arg seam_reads_image(const seam_image *image);
+
+// Makes an argument of an image that the work writes. The other texels keep their value.
 SEAM_API seam_arg seam_writes_image(const seam_image *image);
 
+// How a sampler reads between texels.
 typedef int32_t seam_filter;
 enum {
     SEAM_FILTER_NEAREST = 1,
@@ -93,12 +102,13 @@ enum {
     SEAM_EDGE_ZERO = 4
 };
 
-// An image that a dispatch reads through a sampler: a combined image sampler on Vulkan, a texture
-// object on CUDA. Where samplers are parameters of their own, the n-th seam_sampled or seam_sampler
-// goes to the n-th of them, wherever either stands. A CPU kernel gets the image alone.
+// Makes an argument of an image that a dispatch reads through a sampler: a combined image sampler
+// on Vulkan, a texture object on CUDA. Where samplers are parameters of their own, the n-th
+// seam_sampled or seam_sampler goes to the n-th of them, wherever either stands. A CPU kernel gets
+// the image alone. The dispatch fails with SEAM_ERROR_UNSUPPORTED if the format cannot be filtered.
 SEAM_API seam_arg seam_sampled(const seam_image *image, seam_filter filter, seam_edge edge);
 
-// A sampler alone, for a kernel that has more samplers than images.
+// Makes an argument of a sampler alone, for a kernel that has more samplers than images.
 SEAM_API seam_arg seam_sampler(seam_filter filter, seam_edge edge);
 
 // What a CPU kernel's argument points at, and a binding's `handle` on that device.
@@ -121,14 +131,22 @@ typedef struct seam_region {
     size_t channels;
 } seam_region;
 
-// The whole image, a rectangle of each layer, and the whole image as packed channels.
+// Returns the region of a whole image, with each layer as one item.
 SEAM_API seam_region seam_image_all(const seam_image *image);
+
+// Returns the region of one rectangle in each layer.
 SEAM_API seam_region seam_image_rect(const seam_image *image, size_t x, size_t y, size_t width,
                                      size_t height);
+
+// Returns the region of a whole RGBA image whose layers hold items of `channels` channels, four to
+// a layer.
 SEAM_API seam_region seam_image_packed(const seam_image *image, size_t channels);
 
-// These queue a copy that converts as seam_convert does.
+// Queues a copy from a region of an image to a span. It converts, blocks and fails as seam_convert
+// does, and fails with SEAM_ERROR_OUT_OF_RANGE if the region leaves the image.
 SEAM_API seam_status seam_copy_from_image(seam_span to, seam_layout to_layout, seam_region from);
+
+// As seam_copy_from_image, but from a span to a region of an image.
 SEAM_API seam_status seam_copy_to_image(seam_region to, seam_span from, seam_layout from_layout);
 
 #ifdef __cplusplus

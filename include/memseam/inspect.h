@@ -34,11 +34,13 @@ SEAM_API void seam_set_log(seam_log_callback callback, void *user);
 // called, the variable MEMSEAM_CHECK decides. See docs/debugging.md.
 SEAM_API void seam_set_check(int on);
 
-// How many mistakes check mode has found in this process, counting repeats that it did not log.
+// Returns how many mistakes check mode has found in this process, counting the repeats that it did
+// not log.
 SEAM_API uint64_t seam_check_findings(void);
 
-// Handles may be released in any order, so a leak is certain only at exit, and is told then. This
-// tells now: of each open scope, and of what is still alive on checked devices that are closed.
+// Logs a finding for each open scope, and for what is still alive on checked devices that are
+// closed. Without this call, leaks are reported at exit, since handles may be released in any
+// order.
 SEAM_API void seam_check_leaks(void);
 
 // Says that a buffer is meant to live until exit, and so is no leak. NULL is ignored.

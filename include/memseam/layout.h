@@ -8,6 +8,7 @@
 extern "C" {
 #endif
 
+// The type of the numbers in a layout.
 typedef int32_t seam_element;
 enum {
     SEAM_ELEMENT_U8 = 1,     // a byte that stands for 0 to 255
@@ -18,7 +19,7 @@ enum {
     SEAM_ELEMENT_U32 = 6 // converts to nothing else
 };
 
-// Bytes in one element; 0 for a type that this version does not know.
+// Returns the bytes in one element, or 0 for a type that this version does not know.
 SEAM_API size_t seam_element_size(seam_element element);
 
 typedef uint32_t seam_layout_flags;
@@ -44,21 +45,30 @@ typedef struct seam_layout {
     uint64_t reserved[3];
 } seam_layout;
 
-// The usual layouts, with no gaps and one item. `item_stride` is ready for more.
+// Returns the layout of one item with a pixel's channels side by side (HWC), and no gaps. As in the
+// next two, `item_stride` is ready for more items.
 SEAM_API seam_layout seam_interleaved(seam_element element, size_t width, size_t height,
                                       size_t channels);
+
+// Returns the layout of one item with a plane for each channel (CHW), and no gaps.
 SEAM_API seam_layout seam_planar(seam_element element, size_t width, size_t height,
                                  size_t channels);
+
+// Returns the layout of one item with four channels to a slice, as Core ML has them.
 SEAM_API seam_layout seam_packed(seam_element element, size_t width, size_t height,
                                  size_t channels);
 
-// The smallest span that holds the layout. SIZE_MAX if none does.
+// Returns the size of the smallest span that holds the layout, or SIZE_MAX if none does.
 SEAM_API size_t seam_layout_size(seam_layout layout);
 
 // Queues a copy that converts the elements and rearranges them. The shapes must be equal, except
 // that three channels may become four, with an opaque alpha, and four three. Rounding is to nearest
 // even, and the same on every device. The padding of a packed destination becomes zero; all other
-// bytes between its elements keep their value. The two layouts' bytes must not overlap.
+// bytes between its elements keep their value.
+//
+// The first conversion of each kind blocks while its kernel compiles. Fails with SEAM_ERROR_OVERLAP
+// if the two sides or the destination's elements overlap, with SEAM_ERROR_UNSUPPORTED between
+// SEAM_ELEMENT_U32 and another type, and otherwise as seam_dispatch does.
 SEAM_API seam_status seam_convert(seam_span to, seam_layout to_layout, seam_span from,
                                   seam_layout from_layout);
 

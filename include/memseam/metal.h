@@ -25,9 +25,11 @@ extern "C" {
 SEAM_API seam_status seam_metal_device_adopt(SEAM_MTL(MTLDevice) device,
                                              SEAM_MTL(MTLCommandQueue) queue, seam_device **out);
 
-// A device's GPU, and the queue of its work. They live as long as the device. NULL, with the
-// reason in seam_last_error(), if it is not a Metal device.
+// Returns a device's GPU, which lives as long as the device. Returns NULL, with the reason in
+// seam_last_error(), if it is not a Metal device.
 SEAM_API SEAM_MTL(MTLDevice) seam_metal_device_native(const seam_device *device);
+
+// As seam_metal_device_native, but returns the queue of the device's work.
 SEAM_API SEAM_MTL(MTLCommandQueue) seam_metal_device_queue(const seam_device *device);
 
 // Makes a buffer of the caller's own. Shared storage is shared, and private storage is device-only.

@@ -42,8 +42,9 @@ typedef struct seam_vulkan_device_desc {
 SEAM_API seam_status seam_vulkan_device_adopt(const seam_vulkan_device_desc *desc,
                                               seam_device **out);
 
-// The Vulkan objects behind a device. They are borrowed, and live as long as the device. Hold the
-// lock, if there is one, to use the queue. `create_info` is NULL for an adopted device.
+// Gives the Vulkan objects behind a device. They are borrowed, and live as long as the device. Hold
+// the lock, if there is one, to use the queue. `create_info` is NULL for an adopted device. Like
+// every function here, it fails with SEAM_ERROR_INVALID on another API's device.
 SEAM_API seam_status seam_vulkan_device_native(const seam_device *device,
                                                seam_vulkan_device_desc *out);
 
@@ -73,14 +74,14 @@ SEAM_API seam_status seam_vulkan_buffer_adopt(seam_device *device,
                                               const seam_vulkan_buffer_desc *desc, seam_flags flags,
                                               seam_buffer **out);
 
-// The scope's own command buffer, which is recording. Do not end or submit it: memseam does
+// Gives the scope's own command buffer, which is recording. Do not end or submit it: memseam does
 // both. memseam places barriers before and after your commands; those between them are yours.
-// Whatever the commands use must live until a wait covers them.
+// Whatever the commands use must live until a wait for them has returned.
 SEAM_API seam_status seam_vulkan_scope_commands(const seam_scope *scope, VkCommandBuffer *out);
 
-// The buffer that holds a span, from `binding->offset`. It may hold other buffers' bytes too. If
-// memseam made it, it serves as a storage, uniform, vertex or index buffer, for transfers and for
-// indirect commands. A uniform's offset must suit minUniformBufferOffsetAlignment.
+// Returns the buffer that holds a span, from `binding->offset`. It may hold other buffers' bytes
+// too. If memseam made it, it serves as a storage, uniform, vertex or index buffer, for transfers
+// and for indirect commands. A uniform's offset must suit minUniformBufferOffsetAlignment.
 SEAM_API VkBuffer seam_vulkan_buffer(const seam_binding *binding);
 
 // Level 0 of a 2D or 3D VkImage with one sample, which is bound to memory and owned by the family
@@ -100,12 +101,13 @@ typedef struct seam_vulkan_image_desc {
     };
 } seam_vulkan_image_desc;
 
-// Makes an image of the caller's, which stays the caller's. Releasing it waits for its work.
+// Makes an image of the caller's, which stays the caller's. Releasing it waits for its work. Fails
+// with SEAM_ERROR_UNSUPPORTED if no seam_format fits.
 SEAM_API seam_status seam_vulkan_image_adopt(seam_device *device,
                                              const seam_vulkan_image_desc *desc, seam_image **out);
 
-// The image of a binding. It is in its adopted layout, else in VK_IMAGE_LAYOUT_GENERAL, and the
-// scope must leave it so.
+// Returns the image of a binding. It is in its adopted layout, or else in VK_IMAGE_LAYOUT_GENERAL,
+// and the scope must leave it so.
 SEAM_API VkImage seam_vulkan_image(const seam_binding *binding);
 
 #ifdef __cplusplus

@@ -138,7 +138,7 @@ class device
         check(seam_wait(get(), ticket, SEAM_FOREVER));
     }
 
-    // False if the time ran out, in which case it covers nothing.
+    // False if the time ran out. The buffers are then still in use, so wait again.
     [[nodiscard]] bool wait_for(seam_ticket ticket, std::uint64_t timeout_ns) const
     {
         seam_status status = seam_wait(get(), ticket, timeout_ns);
@@ -189,7 +189,7 @@ class buffer
             detail::make<seam_buffer>(seam_buffer_load, on.get(), path, offset, size, flags));
     }
 
-    // Releases as the destructor does, but throws if the results did not come home.
+    // Releases as the destructor does, but throws if the results did not reach the host.
     void reset()
     {
         seam_status status = seam_buffer_release(get());

@@ -40,7 +40,7 @@ class arena
     }
 
     // A vector that grows copies its old block between allocate and deallocate, so the results in
-    // that block must come home here. Whole pages meet every vendor's rule on size.
+    // that block must be downloaded here. Whole pages meet every vendor's rule on size.
     void *allocate(std::size_t size)
     {
         settle(SEAM_ACCESS_WRITE);
@@ -65,7 +65,7 @@ class arena
             seam_buffer_release_async(block.mapped().release(), free_block, data);
     }
 
-    // Waits for the work on these blocks alone, and brings all their results home. A tracked block
+    // Waits for the work on these blocks alone, and downloads all their results. A tracked block
     // finds the host's writes by itself, so none of it is named as written.
     void settle(seam_access access)
     {
