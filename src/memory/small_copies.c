@@ -2,6 +2,7 @@
 #include "memory/small_copies.h"
 
 #include "memory/coherence.h"
+#include "memory/downloads.h"
 #include "memory/holds.h"
 #include "memory/mirror.h"
 #include "transfer/upload.h"
@@ -20,7 +21,9 @@ typedef struct sm_small_copies {
     seam_buffer *sources[MOST_COPIES];
     sm_use uses[MOST_COPIES]; // of `to`, with neighbours joined
 
-    // Of the last that were sent: their batch, their end, and the work that they had to follow.
+    // Of the last that were sent: their memory, their batch, the work that they had to follow, and
+    // their end.
+    const sm_block *sent_to;
     uint64_t sent_in, followed;
     size_t sent_up_to;
 } sm_small_copies;
@@ -30,8 +33,10 @@ static uint64_t must_follow(const sm_small_copies *copies)
 {
     const seam_buffer *to = copies->to;
     uint64_t last = SM_MAX(to->block->busy, sm_coherence_last_batch(to));
-    bool goes_on = last == copies->sent_in && copies->parts[0].offset >= copies->sent_up_to &&
-                   to->device->driver->facts.lanes_share_memory;
+    if (!to->device->driver->facts.lanes_share_memory)
+        return sm_downloads_under_way(to) ? sm_device_latest(to->device) + 1 : last;
+    bool goes_on = to->block == copies->sent_to && last == copies->sent_in &&
+                   copies->parts[0].offset >= copies->sent_up_to;
     return goes_on ? copies->followed : last;
 }
 
@@ -63,6 +68,7 @@ static seam_status upload(sm_small_copies *copies)
     sm_coherence_record_use(to, true);
     for (size_t i = 0; i < copies->count; i++)
         sm_coherence_record_use(copies->sources[i], false);
+    copies->sent_to = to->block;
     copies->sent_in = sm_device_latest(device);
     copies->sent_up_to = copies->uses[copies->use_count - 1].range.end;
     return sm_timeline_signal(&device->timeline, SM_LANE_WORK);
@@ -95,10 +101,12 @@ void sm_small_copies_end_run(seam_device *device)
 
 static bool is_plain(const seam_buffer *buffer)
 {
-    return !buffer->has_alias && !buffer->registration.has_peers && !sm_buffer_is_held(buffer);
+    return !buffer->has_alias && !buffer->registration.has_peers && !sm_buffer_is_held(buffer) &&
+           !buffer->holds.claimant;
 }
 
-// Observers are told of each buffer's own transfers, so a device that has any is left out.
+// Observers are told of each buffer's own transfers, so a device that has any is left out. So is a
+// destination with a range log, whose host access takes no lock and would overtake the copies.
 static bool suits(seam_span to, seam_span from)
 {
     const seam_buffer *source = from.buffer;
@@ -106,7 +114,7 @@ static bool suits(seam_span to, seam_span from)
     return from.size <= LARGEST_COPY && source->origin == SM_ORIGIN_WRAPPED &&
            sm_buffer_is_mirror(source) &&
            !(source->flags & (SEAM_TRACK | SEAM_MANUAL | SEAM_CONSTANT | SEAM_PIN)) &&
-           sm_buffer_is_idle(source) && !source->holds.is_batched && !source->holds.claimant &&
+           sm_buffer_is_idle(source) && !source->holds.is_batched && !to.buffer->coherence.log &&
            source != to.buffer && to.buffer->block->memory->kind == SM_MEMORY_DEVICE &&
            is_plain(source) && is_plain(to.buffer) && !device->observers &&
            !sm_timeline_is_lost(&device->timeline);

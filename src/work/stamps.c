@@ -2,6 +2,7 @@
 #include "work/stamps.h"
 
 #include "memory/dispose.h"
+#include "memory/small_copies.h"
 #include "work/scope.h"
 
 #include <inttypes.h>
@@ -56,6 +57,7 @@ static seam_status submit_timed(seam_device *device, seam_ticket *ticket)
     sm_timeline *timeline = &device->timeline;
     if (!device->work.stamps && !(device->work.stamps = calloc(1, sizeof(sm_stamps))))
         return sm_fail_memory("timed tickets");
+    sm_small_copies_end_run(device);
     SM_TRY(sm_scopes_collect(device));
     // With room in the lane, no other thread's command can join the batch behind the timer.
     sm_timeline_make_room(timeline);
