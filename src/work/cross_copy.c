@@ -1,7 +1,9 @@
 // Each device has a few buffers that its host can reach. While the CPU copies one piece between
 // them, the source's device brings the next one out and the destination's takes the last one in.
+// Bytes that the host already has do not pass through the source's device.
 #include "work/cross_copy.h"
 
+#include "memory/coherence.h"
 #include "work/access.h"
 #include "work/recording.h"
 #include "work/release.h"
@@ -14,18 +16,27 @@ typedef struct cross_copy {
     seam_span to, from;
     size_t pieces;
     seam_buffer *out[SLOTS], *in[SLOTS];
+    bool is_on_host; // all of the source
     bool has_written;
 } cross_copy;
 
-static seam_status check_side(seam_buffer *buffer, bool writes)
+static sm_range range_of(seam_span span)
 {
+    return (sm_range){span.offset, span.offset + span.size};
+}
+
+static seam_status check_side(seam_span span, bool writes)
+{
+    seam_buffer *buffer = span.buffer;
     seam_device *device = buffer->device;
     if (sm_recording_current(device) || sm_scope_current_external(device))
         return sm_fail(SEAM_ERROR_BUSY,
                        "seam_copy: a copy between two devices can be neither recorded nor encoded "
                        "into someone else's command buffer. End that first.");
     SM_TRY(sm_timeline_status(&device->timeline));
-    return sm_scopes_allow(buffer, writes, NULL);
+    SM_TRY(sm_scopes_allow(buffer, writes, NULL));
+    sm_use use = {buffer, range_of(span), .reads = true};
+    return buffer->from.file ? sm_coherence_check_file(&use) : SEAM_OK;
 }
 
 static seam_status check(seam_span to, seam_span from)
@@ -36,7 +47,7 @@ static seam_status check(seam_span to, seam_span from)
     for (size_t i = 0; i < 2; i++) {
         seam_buffer *buffer = spans[i].buffer;
         sm_device_lock(buffer->device);
-        seam_status status = check_side(buffer, i == 0);
+        seam_status status = check_side(spans[i], i == 0);
         starts[i] = one_object     ? 1 + spans[i].offset
                     : buffer->host ? (uintptr_t)buffer->host + spans[i].offset
                                    : 0;
@@ -50,6 +61,18 @@ static seam_status check(seam_span to, seam_span from)
                        "them identical or disjoint.",
                        distance);
     return SEAM_OK;
+}
+
+// A loaded file is left to the upload, since reading its mapping would fault if it were cut.
+static bool is_on_host(seam_span span)
+{
+    const seam_buffer *buffer = span.buffer;
+    sm_device_lock(buffer->device);
+    bool is_current = buffer->host && buffer->origin != SM_ORIGIN_LOADED &&
+                      !buffer->holds.is_batched && !buffer->holds.claimant &&
+                      !sm_ranges_touch(&buffer->coherence.device_newer, range_of(span));
+    sm_device_unlock(buffer->device);
+    return is_current;
 }
 
 static seam_span piece_of(seam_span span, size_t index)
@@ -70,9 +93,10 @@ static seam_status take_in(cross_copy *job, size_t index)
 {
     seam_span to = piece_of(job->to, index);
     seam_span in = seam_range(job->in[index % SLOTS], 0, to.size);
+    seam_span out = job->is_on_host ? piece_of(job->from, index)
+                                    : seam_range(job->out[index % SLOTS], 0, to.size);
     unsigned char *source, *target;
-    SM_TRY(sm_access_quietly(seam_range(job->out[index % SLOTS], 0, to.size), SEAM_ACCESS_READ,
-                             &source));
+    SM_TRY(sm_access_quietly(out, SEAM_ACCESS_READ, &source));
     SM_TRY(sm_access_quietly(in, SEAM_ACCESS_OVERWRITE, &target));
     sm_copy_pool_copy(&to.buffer->device->engine.copy_pool, target, source, (uint32_t)to.size);
     SM_TRY(seam_copy(to, in));
@@ -91,11 +115,12 @@ static seam_status make_slot(seam_device *device, size_t size, seam_buffer **out
 static seam_status run(cross_copy *job)
 {
     for (size_t i = 0; i < SM_MIN(job->pieces, SLOTS); i++) {
-        SM_TRY(make_slot(job->from.buffer->device, piece_of(job->from, i).size, &job->out[i]));
+        if (!job->is_on_host)
+            SM_TRY(make_slot(job->from.buffer->device, piece_of(job->from, i).size, &job->out[i]));
         SM_TRY(make_slot(job->to.buffer->device, piece_of(job->from, i).size, &job->in[i]));
     }
     for (size_t brought = 0, taken = 0; taken < job->pieces; taken++) {
-        for (; brought < SM_MIN(job->pieces, taken + SLOTS); brought++)
+        for (; !job->is_on_host && brought < SM_MIN(job->pieces, taken + SLOTS); brought++)
             SM_TRY(bring_out(job, brought));
         SM_TRY(take_in(job, taken));
     }
@@ -105,7 +130,10 @@ static seam_status run(cross_copy *job)
 seam_status sm_cross_copy(seam_span to, seam_span from)
 {
     SM_TRY(check(to, from));
-    cross_copy job = {to, from, .pieces = sm_divide_up(to.size, PIECE)};
+    // A peer that is busy must refuse the whole copy, and not a later piece.
+    SM_TRY(sm_access_peers(from.buffer, range_of(from), SEAM_ACCESS_READ));
+    SM_TRY(sm_access_peers(to.buffer, range_of(to), SEAM_ACCESS_WRITE));
+    cross_copy job = {to, from, sm_divide_up(to.size, PIECE), .is_on_host = is_on_host(from)};
     sm_failure failure;
     sm_failure_start(&failure, run(&job));
     // Half of a copy must not pass for all of it or for none.
