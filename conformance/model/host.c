@@ -4,21 +4,22 @@
 unsigned char *permit(world *w, piece p, seam_access access)
 {
     void *data = NULL;
+    // A dma-buf's producer writes through a mapping of its own, as an import's may be read-only.
+    bool produces = p.region->imported && access != SEAM_ACCESS_READ;
     bool waits[DEVICES];
     for (size_t on = 0; on < DEVICES; on++) {
         waits[on] = !(p.region->views[on].flags & SEAM_MANUAL) && pick(w, 3);
         if (waits[on])
-            settle(w, p.region, on, access == SEAM_ACCESS_WRITE);
+            settle(w, p.region, on, access != SEAM_ACCESS_READ);
     }
     for (p.on = 0; p.on < DEVICES; p.on++) {
         seam_span span = span_of(p);
         if (span.buffer && waits[p.on])
             data = (unsigned char *)seam_buffer_data(span.buffer) + p.offset;
         else if (span.buffer)
-            OK(seam_host_access(span, access, &data));
+            OK(seam_host_access(span, access, produces ? NULL : &data));
     }
-    // A dma-buf's producer writes through a mapping of its own, as an import's may be read-only.
-    return p.region->imported && access == SEAM_ACCESS_WRITE ? p.region->host + p.offset : data;
+    return produces ? p.region->host + p.offset : data;
 }
 
 static const unsigned char *read_on_device(world *w, piece p)
@@ -54,6 +55,10 @@ bool do_write(world *w)
     piece p = pick_piece(w, pick(w, 4) ? 64 : SIZE_MAX);
     if (flags_of(p) & (SEAM_DEVICE_ONLY | SEAM_CONSTANT))
         return false;
+    if (!pick(w, 3)) {
+        store(w, p, permit(w, p, SEAM_ACCESS_OVERWRITE), p.size);
+        return true;
+    }
     unsigned char *data = permit(w, p, SEAM_ACCESS_WRITE);
     CHECK_BYTES(data, truth_of(p), p.size);
     store(w, p, data, pick(w, 2) ? p.size : p.size / 2);

@@ -252,7 +252,8 @@ SEAM_API seam_status seam_buffer_load_fd(seam_device *device, int fd, uint64_t o
 
 // Makes a buffer over the first `size` bytes of a Linux dma-buf, such as a camera frame. It is
 // shared where the driver imports it, and otherwise mirrored. The descriptor stays the caller's.
-// The frame's producer counts as the host under the one rule.
+// The frame's producer counts as the host under the one rule. A read-only import has no address
+// for writing, so seam_host_access grants the producer's write access only if `data` is NULL.
 //
 // Fails with SEAM_ERROR_FILE if `fd` cannot be mapped, and SEAM_ERROR_OUT_OF_RANGE if it is too
 // short.

@@ -70,7 +70,7 @@ seam_status sm_access_peers(const seam_buffer *buffer, sm_range range, seam_acce
     return status;
 }
 
-static seam_status check_access(const seam_buffer *buffer, seam_access access)
+static seam_status check_access(const seam_buffer *buffer, seam_access access, bool wants_address)
 {
     if (access < SEAM_ACCESS_READ || access > SEAM_ACCESS_OVERWRITE)
         return sm_fail(SEAM_ERROR_INVALID,
@@ -91,6 +91,12 @@ static seam_status check_access(const seam_buffer *buffer, seam_access access)
                        sm_buffer_name(buffer).text,
                        buffer->origin == SM_ORIGIN_LOADED ? "a loaded file"
                                                           : "SEAM_CONSTANT and has been used");
+    if (access != SEAM_ACCESS_READ && wants_address && buffer->origin == SM_ORIGIN_HANDLE &&
+        sm_flags_read_only(buffer->flags))
+        return sm_fail(SEAM_ERROR_READ_ONLY,
+                       "seam_host_access: %s is a read-only import, so it has no address that can "
+                       "be written. To hand it to its producer, pass NULL for `data`.",
+                       sm_buffer_name(buffer).text);
     return sm_file_check(buffer->from.file);
 }
 
@@ -126,7 +132,7 @@ __attribute__((noinline)) static seam_status access_with_lock(const seam_span *s
     seam_device *device = buffer->device;
     sm_range range = {span->offset, span->offset + span->size};
     sm_device_lock(device);
-    seam_status status = check_access(buffer, access);
+    seam_status status = check_access(buffer, access, data != NULL);
     if (status != SEAM_OK) {
         sm_device_unlock(device);
         return status;
