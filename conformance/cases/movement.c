@@ -199,6 +199,11 @@ static void pinned_allocations_are_counted(void)
     check_pinned_figure(alloc(own, 2 * MIB, SEAM_MIRROR));
 }
 
+static void pinned_arrays_are_counted(void)
+{
+    check_pinned_figure(wrap(fresh_device(), guarded_pages(MIB), MIB, SEAM_MIRROR | SEAM_PIN));
+}
+
 static const test_case cases[] = {
     CASE(chain_moves_once, WRITABLE | HOSTED),
     CASE(unasked_allocation_moves_nothing, ALLOCATED | WRITABLE),
@@ -211,5 +216,6 @@ static const test_case cases[] = {
     CASE(scattered_manual_ranges, MANUAL),
     CASE(scattered_results, WRITABLE),
     CASE(pinned_allocations_are_counted, ONCE),
+    CASE(pinned_arrays_are_counted, ONCE),
 };
 TOPIC(movement, cases);

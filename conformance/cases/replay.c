@@ -32,10 +32,10 @@ static void each_replay_moves_one_input_and_one_result(void)
         CHECK_WORDS(out.at, WORDS, frame * 729 + 364, 729);
         CHECK_EQ(stat_of(SEAM_STAT_BYTES_UPLOADED) - up, BYTES);
         CHECK_EQ(stat_of(SEAM_STAT_BYTES_DOWNLOADED) - down, BYTES);
-        // Check mode adds kernels of its own to the graph.
-        uint64_t least = runs_on("cuda") || runs_on("vulkan") ? PASSES : 0;
-        CHECK_BETWEEN(stat_of(SEAM_STAT_CHAINED_LAUNCHES) - chained, least,
-                      getenv("MEMSEAM_CHECK") ? 3 * least : least);
+        // Check mode's copies cut the run of kernels, and its own kernels do not count.
+        uint64_t all = runs_on("cuda") || runs_on("vulkan") ? PASSES : 0;
+        CHECK_BETWEEN(stat_of(SEAM_STAT_CHAINED_LAUNCHES) - chained,
+                      getenv("MEMSEAM_CHECK") ? 0 : all, all);
     }
     CHECK_EQ(stat_of(SEAM_STAT_DISPATCHES) - dispatches, (uint64_t)3 * PASSES);
 }

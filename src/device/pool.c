@@ -24,7 +24,8 @@ static uint64_t *total_for(sm_pool *pool, const sm_block *block)
 {
     if (!block->memory)
         return NULL;
-    return block->kind == SM_BLOCK_HOST ? &pool->pinned_bytes : &pool->device_bytes;
+    bool is_host = block->kind == SM_BLOCK_HOST || block->kind == SM_BLOCK_BORROWED;
+    return is_host ? &pool->pinned_bytes : &pool->device_bytes;
 }
 
 seam_status sm_block_create(sm_block_kind kind, sm_block **out)
@@ -44,6 +45,12 @@ void sm_pool_count_image(sm_pool *pool, sm_block *block, size_t size)
     block->kind = SM_BLOCK_IMAGE;
     block->size = size;
     pool->device_bytes += size;
+}
+
+void sm_pool_count_pinned(sm_pool *pool, sm_block *block, size_t size)
+{
+    block->size = size;
+    pool->pinned_bytes += size;
 }
 
 static void destroy(const sm_pool *pool, sm_block *block)

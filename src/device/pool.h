@@ -65,6 +65,9 @@ seam_status sm_block_create(sm_block_kind kind, sm_block **out);
 // Counts `size` bytes of device memory for a block of an image, until it is freed.
 void sm_pool_count_image(sm_pool *pool, sm_block *block, size_t size);
 
+// The driver has locked `size` bytes of a borrowed block.
+void sm_pool_count_pinned(sm_pool *pool, sm_block *block, size_t size);
+
 // Takes a block back, which work uses up to batch `busy`. It never unlocks. NULL is ignored.
 void sm_pool_give(sm_pool *pool, sm_block *block, uint64_t busy);
 

@@ -173,6 +173,8 @@ static seam_status pin(seam_buffer *buffer, bool is_private_file)
     SM_TRY(sm_block_create(SM_BLOCK_BORROWED, &buffer->host_block));
     if (import(buffer, SM_MEMORY_PINNED, buffer->host, buffer->size, buffer->host_block) != SEAM_OK)
         keep_refusal(buffer, seam_last_error());
+    else
+        sm_pool_count_pinned(&buffer->device->pool, buffer->host_block, buffer->size);
     return SEAM_OK;
 }
 

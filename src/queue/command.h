@@ -13,6 +13,7 @@ typedef enum sm_command_kind {
 
 typedef struct sm_command {
     sm_command_kind kind;
+    bool is_check; // it serves check mode, so the statistics leave it out
     union {
         struct {
             sm_launch launch;

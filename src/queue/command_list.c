@@ -116,8 +116,11 @@ static seam_status make_graph(sm_kept_command *first, size_t count, sm_driver *d
     const sm_launch **launches = (const sm_launch **)malloc(count * sizeof(void *));
     if (!launches)
         return sm_fail_memory("a graph of launches");
-    for (size_t i = 0; i < count; i++)
+    first->checks = 0;
+    for (size_t i = 0; i < count; i++) {
         launches[i] = &first[i].command.launch;
+        first->checks += first[i].command.is_check;
+    }
     sm_graph *graph;
     seam_status status = driver->api->graphs->create(driver, launches, count, &graph);
     free((void *)launches);

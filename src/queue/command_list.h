@@ -10,6 +10,7 @@ typedef struct sm_kept_command {
     void *storage;   // of its operands, their sources and their values
     sm_graph *graph; // of the launches that start here, or NULL
     size_t launches; // how many those are
+    size_t checks;   // and how many of them serve check mode
 } sm_kept_command;
 
 typedef struct sm_command_list {

@@ -35,6 +35,7 @@ seam_status sm_encode_builtin(sm_encoder *encoder, const seam_kernel_desc *desc,
                               const sm_operand *operands, size_t count)
 {
     sm_command command = {.kind = SM_COMMAND_LAUNCH,
+                          .is_check = encoder->is_checking,
                           .launch = {.group = {desc->group[0], 1, 1},
                                      .groups = {groups.x, groups.y, groups.z},
                                      .operands = operands,

@@ -14,6 +14,7 @@ typedef struct sm_encoder {
     sm_lane lane;          // a copy lane takes only copies that are native
     bool rehearses;        // or else
     sm_command_list *list; // keeps the commands, unless it is NULL
+    bool is_checking;      // built-in kernels serve check mode
     bool has_written;      // some commands have written what the caller can see
 } sm_encoder;
 

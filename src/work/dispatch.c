@@ -318,6 +318,7 @@ static seam_status encode(sm_work *work, sm_encoder *encoder)
     for (size_t i = 0; job->aligned_uses && i < work->count; i++)
         if (has_aligned_copy(job, i))
             SM_TRY(sm_aligned_fill(work->uses[i].buffer, job->aligned[i], encoder));
+    encoder->is_checking = job->guarded != NULL;
     if (job->guarded)
         SM_TRY(checker->launch_before(job->guarded, encoder));
     if (job->has_scratch)

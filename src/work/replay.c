@@ -28,7 +28,7 @@ static seam_status launch_graph(seam_device *device, const sm_kept_command *firs
     // Each launch counts towards the batch, so that a loop of replays is slowed like any other.
     SM_TRY(sm_timeline_commands(&device->timeline, SM_LANE_WORK, first->launches,
                                 driver->api->graphs->launch(driver, first->graph)));
-    device->totals[SEAM_STAT_CHAINED_LAUNCHES] += first->launches;
+    device->totals[SEAM_STAT_CHAINED_LAUNCHES] += first->launches - first->checks;
     return SEAM_OK;
 }
 
