@@ -85,6 +85,8 @@ typedef struct sm_facts {
     bool frees_wait;
     // The caller's commands in a native scope are plain code, so the core waits first.
     bool scopes_run_on_host;
+    // Making a program runs no code but ours, so the process needs no shielding from it.
+    bool has_no_compiler;
     // Commands of one lane in flight, past which the driver blocks. 0 if there is no such limit.
     size_t queue_depth;
 } sm_facts;

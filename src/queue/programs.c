@@ -160,6 +160,8 @@ static sm_build *get_build(sm_driver *driver, sm_builds *builds, const sm_code *
 static seam_status create_program(sm_driver *driver, sm_module *module,
                                   const seam_kernel_desc *desc, sm_program **out)
 {
+    if (driver->facts.has_no_compiler)
+        return driver->api->program_create(driver, module, desc, out);
     sm_guest guest;
     sm_guest_enter(&guest);
     seam_status status = driver->api->program_create(driver, module, desc, out);

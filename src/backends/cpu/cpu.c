@@ -89,6 +89,7 @@ static seam_status open_device(size_t index, sm_driver **out)
         .has_copy_lanes = true,
         .handle_kinds = 1 << SM_HANDLE_DMABUF,
         .scopes_run_on_host = true,
+        .has_no_compiler = true,
     };
     for (int lane = 0; lane < SM_LANE_COUNT; lane++)
         sm_cpu_lane_init(&driver->lanes[lane]);
