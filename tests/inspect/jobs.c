@@ -175,6 +175,58 @@ static void tempting_frames(void)
     seam_recording_release(recording);
 }
 
+// Each buffer moves more than it must, or later, for want of one explicit transfer.
+static void implicit_transfers(void)
+{
+    seam_buffer *solver = allocated("solver", MIB, SEAM_MIRROR);
+    seam_buffer *refilled = allocated("refilled", MIB, SEAM_MIRROR);
+    seam_buffer *sampled = allocated("sampled", MIB, SEAM_MIRROR);
+    seam_buffer *tiled = allocated("tiled", 4 * MIB, SEAM_MIRROR);
+    void *data;
+    for (uint32_t frame = 0; frame < FRAMES; frame++) {
+        REQUIRE(words_of(solver)[0] == frame);
+        increment(solver);
+        OK(seam_finish(device));
+    }
+    for (int frame = 1; frame <= FRAMES; frame++) {
+        increment(refilled);
+        OK(seam_host_access(seam_all(refilled), SEAM_ACCESS_WRITE, &data));
+        memset(data, 16 * frame, MIB);
+        increment(sampled);
+        OK(seam_host_access(seam_all(sampled), SEAM_ACCESS_READ, NULL));
+    }
+    for (size_t tile = 0; tile < 4; tile++)
+        OK(seam_fill(seam_range(tiled, tile * MIB, MIB), "\1", 1));
+    OK(seam_host_access(seam_all(tiled), SEAM_ACCESS_READ, NULL));
+}
+
+// The same work, moving only what it must.
+static void explicit_transfers(void)
+{
+    seam_buffer *solver = allocated("solver", MIB, SEAM_MIRROR);
+    seam_buffer *refilled = allocated("refilled", MIB, SEAM_MIRROR);
+    seam_buffer *tiled = allocated("tiled", 4 * MIB, SEAM_MIRROR);
+    void *data;
+    for (uint32_t frame = 1; frame <= FRAMES; frame++) {
+        increment(solver);
+        increment(refilled);
+        OK(seam_drain(device));
+        OK(seam_host_access(seam_range(solver, 0, 4), SEAM_ACCESS_READ, &data));
+        REQUIRE(*(uint32_t *)data == frame);
+        OK(seam_host_access(seam_all(refilled), SEAM_ACCESS_OVERWRITE, &data));
+        memset(data, 16 * (int)frame, MIB);
+    }
+    OK(seam_host_access(seam_range(solver, MIB / 2, 4), SEAM_ACCESS_WRITE, &data));
+    *(uint32_t *)data = 100;
+    for (size_t tile = 0; tile < 4; tile++) {
+        OK(seam_fill(seam_range(tiled, tile * MIB, MIB), "\1", 1));
+        OK(seam_prefetch(seam_range(tiled, tile * MIB, MIB), SEAM_TO_HOST));
+    }
+    OK(seam_finish(device));
+    REQUIRE(words_of(tiled)[MIB - 1] == 0x01010101 && words_of(solver)[MIB / 8] == 100);
+    REQUIRE(words_of(solver)[MIB / 8 + 1] == FRAMES);
+}
+
 static void starts_a_program(void)
 {
     increment(wrapped("parent", BYTES, SEAM_MIRROR));
@@ -199,6 +251,8 @@ const program jobs[] = {
     PROGRAM(long_recording),
     PROGRAM(releases_in_a_destructor),
     PROGRAM(tempting_frames),
+    PROGRAM(implicit_transfers),
+    PROGRAM(explicit_transfers),
     PROGRAM(starts_a_program),
     {NULL, NULL},
 };

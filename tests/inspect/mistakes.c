@@ -60,6 +60,53 @@ static void read_too_early(void)
     REQUIRE(words_of(manual)[0] == 1 && words_of(manual)[1] == poison);
 }
 
+// None of these hands the buffer to the host, but for the span that it asks for.
+static void read_after_drain(void)
+{
+    seam_buffer *frame = wrapped("frame", 16 * BYTES, 0);
+    const uint32_t *words = words_of(frame), poison = 0xDBDBDBDB;
+    increment(frame);
+    OK(seam_drain(device));
+    REQUIRE(words[0] == poison);
+    OK(seam_host_access(seam_range(frame, 0, 4), SEAM_ACCESS_READ, NULL));
+    REQUIRE(words[0] == 1 && words[8 * WORDS] == poison);
+    OK(seam_host_access(seam_range(frame, 8 * BYTES, 4), SEAM_ACCESS_OVERWRITE, NULL));
+    REQUIRE(words[8 * WORDS] == poison);
+    words_of(frame)[8 * WORDS] = 7;
+    OK(seam_prefetch(seam_all(frame), SEAM_TO_HOST));
+    OK(seam_drain(device));
+    REQUIRE(words[9 * WORDS] == poison);
+    OK(seam_finish(device));
+    REQUIRE(words[8 * WORDS] == 7 && words[9 * WORDS] == 1);
+}
+
+static void write_after_drain(void)
+{
+    seam_buffer *frame = wrapped("frame", BYTES, 0);
+    read_only(frame);
+    OK(seam_drain(device));
+    memset(words_of(frame) + 25, 7, 8);
+    OK(seam_finish(device));
+}
+
+static void write_after_prefetch(void)
+{
+    seam_buffer *frame = wrapped("frame", BYTES, 0);
+    OK(seam_prefetch(seam_all(frame), SEAM_TO_DEVICE));
+    memset(words_of(frame) + 25, 7, 8);
+    OK(seam_finish(device));
+}
+
+static void write_beyond_access(void)
+{
+    seam_buffer *frame = wrapped("frame", BYTES, 0);
+    void *data;
+    increment(frame);
+    OK(seam_host_access(seam_range(frame, 0, 100), SEAM_ACCESS_OVERWRITE, &data));
+    memset(data, 7, 108);
+    OK(seam_finish(device));
+}
+
 static void write_between_uses(seam_flags flags, void (*hide)(void *data))
 {
     seam_buffer *frame = wrapped("frame", BYTES, flags);
@@ -362,6 +409,10 @@ const program mistakes[] = {
     PROGRAM(write_while_written),
     PROGRAM(write_before_release),
     PROGRAM(read_too_early),
+    PROGRAM(read_after_drain),
+    PROGRAM(write_after_drain),
+    PROGRAM(write_after_prefetch),
+    PROGRAM(write_beyond_access),
     PROGRAM(broken_constant),
     PROGRAM(broken_manual),
     PROGRAM(manual_beyond_span),

@@ -21,6 +21,10 @@ MISTAKES = {
     "write_while_written": [IN_FLIGHT],
     "write_before_release": [IN_FLIGHT],
     "read_too_early": [],
+    "read_after_drain": [],
+    "write_after_drain": [[*IN_FLIGHT, "seam_drain does not count"]],
+    "write_after_prefetch": [IN_FLIGHT],
+    "write_beyond_access": [[*IN_FLIGHT, "covers only its span"]],
     "broken_constant": [[f"bytes 100 to 108 {FRAME}", "SEAM_CONSTANT", "SEAM_READ_ONLY"]],
     "broken_manual": [[f"bytes 100 to 108 {FRAME}", "SEAM_MANUAL", "seam_host_access"]],
     "manual_beyond_span": [[f"bytes 100 to 108 {FRAME}", "SEAM_MANUAL"]],
@@ -60,6 +64,7 @@ CORRECT = [
     "wasteful_frames",
     "exits_with_work_pending",
     "long_recording",
+    "explicit_transfers",
     "releases_in_a_destructor",
 ]
 
@@ -144,6 +149,16 @@ class Report(Case):
         self.assertRegex(advice["settings"], "^SEAM_MANUAL.* 384 B")
         self.assertEqual(advice["counter"], "none")
         self.assertRegex(advice["table"], "^aligning its spans.* 4.00 MiB")
+
+    def test_advice_names_the_explicit_transfers(self):
+        table = self.report("implicit_transfers")[1]
+        advice = {row["buffer"]: row["best change"] for row in table}
+        self.assertRegex(advice["solver"], "^seam_drain between steps.* 14.00 MiB")
+        self.assertRegex(advice["refilled"], "^SEAM_ACCESS_OVERWRITE.* 8.00 MiB")
+        self.assertRegex(advice["sampled"], "^a smaller span in seam_host_access.* 8.00 MiB")
+        self.assertRegex(advice["tiled"], "^seam_prefetch.* 4.00 MiB")
+        table = self.report("explicit_transfers")[1]
+        self.assertEqual([row["best change"] for row in table], ["none"] * 3)
 
     def test_rows_are_bounded(self):
         _, table = self.report("many_buffers")

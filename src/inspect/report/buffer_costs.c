@@ -14,6 +14,8 @@
 // Staging runs beside the link and costs mostly CPU time, so a staged byte weighs less.
 #define STAGED_PER_MOVED 8
 #define LEAST_TRACKED_PAGES 16
+// Host access rounds its span out, so less than this comes whole in any case.
+#define LEAST_DIVISIBLE (128 * SM_KIB)
 
 void sm_buffer_costs_free(sm_buffer_costs *costs)
 {
@@ -119,12 +121,37 @@ static option fewer_uploads(const sm_identity *buffer, const sm_costs *costs)
     return (option){costs->resent, costs->resent, change, "of uploads"};
 }
 
+// Waits hand back results that the host never edits, so they go down and up again at every step.
+static option fewer_waits(const sm_identity *buffer, const sm_costs *costs)
+{
+    uint64_t unasked = costs->down - costs->asked, last = costs->buffers * buffer->size;
+    bool only_paces = unasked > last && costs->edited == 0 && !(buffer->flags & SEAM_MANUAL);
+    uint64_t bytes = only_paces && costs->resent > 0 ? costs->resent + unasked - last : 0;
+    return (option){bytes, bytes,
+                    "seam_drain between steps, with seam_host_access for what is read,",
+                    "of transfers at most"};
+}
+
+// Nobody can tell whether the host read them, so anything surer comes first.
 static option fewer_downloads(const sm_identity *buffer, const sm_costs *costs)
 {
-    // Nobody can tell whether the host read them, so anything surer comes first.
-    bool repeated = costs->down > costs->buffers * buffer->size && !(buffer->flags & SEAM_MANUAL);
-    return (option){repeated, costs->down, "SEAM_MANUAL, if the host skips results,",
-                    "of downloads at most"};
+    uint64_t once = costs->buffers * buffer->size, unasked = costs->down - costs->asked;
+    const char *saving = "of downloads at most";
+    if (costs->asked > once && costs->edited > costs->asked / 2 && costs->resent == 0)
+        return (option){1, costs->asked,
+                        "SEAM_ACCESS_OVERWRITE, if the host replaces what it asks for,", saving};
+    if (unasked > once)
+        return (option){1, unasked, "seam_drain or SEAM_MANUAL, if the host skips results,",
+                        saving};
+    return (option){costs->asked > once && buffer->size >= LEAST_DIVISIBLE, costs->asked,
+                    "a smaller span in seam_host_access, if the host skips results,", saving};
+}
+
+static option earlier_downloads(const sm_costs *costs)
+{
+    bool all_come = costs->in_parts > 0 && costs->down >= costs->in_parts;
+    return (option){all_come && costs->prefetches == 0 ? 2 : 0, costs->in_parts,
+                    "seam_prefetch after each part", "of downloads after the last kernel at most"};
 }
 
 sm_advice sm_advise(const sm_identity *buffer, const sm_costs *costs)
@@ -138,6 +165,7 @@ sm_advice sm_advise(const sm_identity *buffer, const sm_costs *costs)
         {buffer->could_share ? moved : 0, moved, "memory from seam_buffer_alloc, which is shared,",
          "of transfers"},
         fewer_uploads(buffer, costs),
+        fewer_waits(buffer, costs),
         {costs->realigned, costs->realigned, "aligning its spans to SEAM_LIMIT_BINDING_ALIGNMENT",
          "of copies on the device"},
         {buffer->could_pin && reused ? costs->staged / STAGED_PER_MOVED : 0, costs->staged,
@@ -145,6 +173,7 @@ sm_advice sm_advise(const sm_identity *buffer, const sm_costs *costs)
         {over_link ? reread : 0, reread, "dropping SEAM_IN_PLACE",
          "of reads over the link at most"},
         fewer_downloads(buffer, costs),
+        earlier_downloads(costs),
     };
     const option *best = options;
     for (const option *other = options; other < options + SM_COUNT(options); other++)

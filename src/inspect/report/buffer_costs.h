@@ -22,11 +22,15 @@ typedef struct sm_costs {
     uint64_t up, down, staged, realigned, wait_ns;
     uint64_t resent, edited; // uploaded again: as the device had it, and with changes
     uint64_t late;           // uploaded for the first time after the host had the buffer back
+    uint64_t asked;          // the part of `down` that host access or a release brought
+    uint64_t in_parts;       // written by work a large part at a time
+    uint64_t prefetches;     // to the host
 } sm_costs;
 
 typedef struct sm_buffer_costs {
     sm_costs totals;
     uint64_t *sums;    // of each page as it last crossed the link, or 0
+    uint64_t asked_at; // the report's count of waits when the host last asked for this buffer
     bool has_returned; // the host has had the buffer back, after work
 } sm_buffer_costs;
 

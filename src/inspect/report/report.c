@@ -9,10 +9,15 @@
 
 #include <stdio.h>
 
+// Work in such parts gives a prefetch something to run beside.
+#define LARGE_PART SM_MIB
+#define FEWEST_PARTS 4
+
 typedef struct report {
     sm_observer observer;
     seam_device *device;
     bool is_printed;
+    uint64_t waits; // for all buffers, counted from 1
     sm_table table;
 } report;
 
@@ -77,6 +82,10 @@ static void work_queued(sm_observer *self, const sm_use *uses, size_t count)
         totals->uses++;
         totals->writes += use->writes;
         totals->realigned += use->realigned;
+        size_t size = sm_range_size(use->range);
+        totals->prefetches += size == 0; // no other work has an empty use
+        if (use->writes && size >= LARGE_PART && size <= use->buffer->size / FEWEST_PARTS)
+            totals->in_parts += size;
     }
 }
 
@@ -87,6 +96,8 @@ static void transfer_done(sm_observer *self, const sm_transfer_event *event)
     if (!costs || report_of(self)->is_printed)
         return;
     *(event->is_upload ? &costs->totals.up : &costs->totals.down) += event->moved.bytes;
+    if (!event->is_upload && costs->asked_at == report_of(self)->waits)
+        costs->totals.asked += event->moved.bytes;
     costs->totals.staged += event->moved.staged;
     costs->totals.wait_ns += sm_now_ns() - event->begin_ns;
     costs->has_returned |=
@@ -108,8 +119,11 @@ static void transfer_done(sm_observer *self, const sm_transfer_event *event)
 // A wait counts against each buffer that it covers.
 static void waited(sm_observer *self, const sm_wait_event *event)
 {
-    if (event->buffer && event->buffer->costs)
+    report_of(self)->waits += event->is_for_all;
+    if (event->buffer && event->buffer->costs) {
         event->buffer->costs->totals.wait_ns += event->ns;
+        event->buffer->costs->asked_at = report_of(self)->waits;
+    }
     if (!event->is_for_all || event->ns == 0)
         return;
     SM_LIST_EACH (link, &report_of(self)->device->memory.used) {
@@ -158,5 +172,6 @@ sm_observer *sm_report_create(seam_device *device)
     }
     made->observer.api = &api;
     made->device = device;
+    made->waits = 1;
     return &made->observer;
 }

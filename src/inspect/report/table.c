@@ -32,6 +32,9 @@ static void add_costs(sm_costs *to, const sm_costs *from)
     to->resent += from->resent;
     to->edited += from->edited;
     to->late += from->late;
+    to->asked += from->asked;
+    to->in_parts += from->in_parts;
+    to->prefetches += from->prefetches;
 }
 
 static int costliest_first(const void *first, const void *second)
