@@ -182,6 +182,32 @@ static void variables_are_used_in_queue_order(void)
     CHECK_BYTES(seen.at, ((uint32_t[]){110, 130, 140}), 3 * WORD);
 }
 
+// The kernel does not list its variables, so no copy to or from one may be put off or moved ahead.
+static void explicit_transfers_keep_that_order(void)
+{
+    enum {
+        ROUNDS = 24
+    };
+    seam_kernel *gather = from_variables("gather");
+    seam_span last = seam_range(symbol(gather, "table").buffer, 4 * WORD, WORD);
+    seam_span total = symbol(gather, "state::total");
+    seam_arg result = seam_writes(new_array(4, 0).all);
+    seam_buffer *seen = alloc(second_device(), ROUNDS * WORD, 0);
+    for (uint32_t round = 0; round < ROUNDS; round++) {
+        seam_device *from = round < ROUNDS - 4 ? device : second_device();
+        OK(seam_copy(last, seam_all(wrap(from, words(1, round, 0), WORD, SEAM_MIRROR))));
+        OK(seam_dispatch(gather, seam_grid1(1), &result, 1));
+        if (from == device)
+            continue;
+        OK(seam_prefetch(last, SEAM_TO_DEVICE));
+        OK(seam_copy(seam_range(seen, round * WORD, WORD), total));
+    }
+    OK(seam_finish(second_device()));
+    for (uint32_t round = ROUNDS - 4; round < ROUNDS; round++)
+        CHECK_WORDS(peek(seam_range(seen, round * WORD, WORD)), 1, 100 + round * (round + 1) / 2,
+                    0);
+}
+
 static void a_build_ends_with_its_last_kernel(void)
 {
     seam_kernel *first = from_variables("gather");
@@ -228,6 +254,7 @@ static const test_case cases[] = {
     CASE(other_code_or_options_make_another_build, ONCE),
     CASE(a_changed_include_makes_another_build, ONCE),
     CASE(variables_are_used_in_queue_order, ONCE),
+    CASE(explicit_transfers_keep_that_order, ONCE),
     CASE(a_build_ends_with_its_last_kernel, ONCE),
     CASE(templates_share_the_variables_too, ONCE),
 };

@@ -57,6 +57,7 @@ enum {
     BY_TICKET,
     BY_POLLING,
     BY_FINISH,
+    BY_DRAIN,
     BY_READING,
     BY_WRITING,
     BY_RELEASE,
@@ -80,6 +81,8 @@ static void every_wait_runs_them(void)
             poll_until_covered(device, ticket);
         else if (way == BY_FINISH)
             OK(seam_finish(device));
+        else if (way == BY_DRAIN)
+            OK(seam_drain(device));
         else if (way == BY_RELEASE)
             release(later);
         else
@@ -143,6 +146,8 @@ static void queueing_never_runs_them(void)
     addition one = adding(seam_reads(span), seam_writes(span), 1);
     OK(seam_dispatch_indirect(kernel, seam_range(other.buffer, 0, WORD), one.grid, one.args, 3));
     CHECK_EQ(r->calls, 0);
+    OK(seam_prefetch(span, SEAM_TO_HOST));
+    OK(seam_copy(seam_all(alloc(second_device(), LENGTH * WORD, 0)), other));
     add_to(theirs, 1);
     add_to(span, 1);
     CHECK_EQ(r->calls, 0);

@@ -1,5 +1,5 @@
 // Files, mappings and dma-bufs as buffers.
-#include "harness/rig.h"
+#include "harness/support.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -60,6 +60,19 @@ static void any_range_of_a_file(void)
         CHECK_BYTES(device_view(seam_all(loaded)), bytes + ranges[i][0], ranges[i][1]);
     }
     CHECK_EQ(seam_buffer_size(load(make_file(NULL, 0), 0, SEAM_TO_END, 0)), 0);
+}
+
+// The file is read in several pieces, none of which starts or ends at a page.
+static void large_file_goes_up_once(void)
+{
+    size_t size = sized(300 * KIB, 9 * MIB, 200 * MIB) + 5, half = size / 2 + 3;
+    unsigned char *bytes = pattern(size + 101);
+    seam_buffer *loaded = load(make_file(bytes, size + 101), 101, SEAM_TO_END, SEAM_MIRROR);
+    start_counting();
+    OK(seam_prefetch(seam_range(loaded, half, size - half), SEAM_TO_DEVICE));
+    CHECK_EQ(uploaded(), size - half);
+    CHECK_BYTES(device_view(seam_all(loaded)), bytes + 101, size);
+    CHECK_EQ(uploaded(), size);
 }
 
 static void file_outlives_its_handles(void)
@@ -218,11 +231,41 @@ static void dmabuf_frames(void)
         CHECK(fcntl(fd, F_GETFD) != -1);
     }
 }
+
+// Its producer still writes it, and says so by asking for no address.
+static void read_only_dmabuf(void)
+{
+    int fd = make_dmabuf(page);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    int read_only = open(path, O_RDONLY | O_CLOEXEC);
+    CHECK(read_only >= 0);
+    defer(close_descriptor, (void *)(intptr_t)read_only);
+    void *camera = map_file(fd, page, PROT_READ | PROT_WRITE, MAP_SHARED), *data;
+    for (uint32_t way = 0; way < 4; way++) {
+        note("way %u", (unsigned)way);
+        seam_buffer *frame;
+        seam_flags flags =
+            (way & 1 ? SEAM_READ_ONLY : 0) | (way & 2 ? SEAM_MIRROR | SEAM_MANUAL : 0);
+        keep(seam_buffer_import_dmabuf(device, way & 1 ? fd : read_only, page, flags, &frame),
+             &frame);
+        for (uint32_t shot = 0; shot < 2; shot++) {
+            for (seam_access access = SEAM_ACCESS_WRITE; access <= SEAM_ACCESS_OVERWRITE; access++)
+                REFUSED(seam_host_access(seam_all(frame), access, &data), SEAM_ERROR_READ_ONLY,
+                        "producer");
+            OK(seam_host_access(seam_all(frame), SEAM_ACCESS_WRITE, NULL));
+            memcpy(camera, words(page / WORD, way + shot, 1), page);
+            CHECK_WORDS(device_view(seam_all(frame)), page / WORD, way + shot, 1);
+        }
+        release(frame);
+    }
+}
 #endif
 
 static const test_case cases[] = {
     CASE(read_only_file, ONCE),
     CASE(any_range_of_a_file, ONCE),
+    CASE(large_file_goes_up_once, ONCE),
     CASE(file_outlives_its_handles, ONCE),
     CASE(bad_files, ONCE),
     CASE(unreadable_file, ONCE),
@@ -232,6 +275,7 @@ static const test_case cases[] = {
     CASE(ends_of_a_huge_file, ONCE),
 #ifdef __linux__
     CASE(dmabuf_frames, ONCE),
+    CASE(read_only_dmabuf, ONCE),
 #endif
 };
 TOPIC(files, cases);

@@ -12,6 +12,9 @@
     X(files) \
     X(bad_input) \
     X(movement) \
+    X(explicit) \
+    X(small_copies) \
+    X(cross_copies) \
     X(arguments) \
     X(parameters) \
     X(kernel_memory) \

@@ -67,6 +67,16 @@ static seam_status scope_out_of_range(world *w, const step *s)
     return seam_native_begin(w->timelines[s->to.on].device, uses, 2, bindings, &scope);
 }
 
+static seam_status prefetch_out_of_range(world *w, const step *s)
+{
+    return seam_prefetch(beyond(s->from), pick(w, 2) ? SEAM_TO_HOST : SEAM_TO_DEVICE);
+}
+
+static seam_status cross_copy_of_another_size(world *w, const step *s)
+{
+    return seam_copy(seam_all(w->timelines[!s->to.on].filler), span_of(s->from));
+}
+
 static seam_status too_few_arguments(world *w, const step *s)
 {
     return dispatch(w, s, target_of(s), seam_local(0), 2);
@@ -81,6 +91,8 @@ static const mistake mistakes[] = {
     {SEAM_ERROR_INVALID, pattern_too_long},
     {SEAM_ERROR_OVERLAP, count_among_the_keys},
     {SEAM_ERROR_OUT_OF_RANGE, scope_out_of_range},
+    {SEAM_ERROR_OUT_OF_RANGE, prefetch_out_of_range},
+    {SEAM_ERROR_INVALID, cross_copy_of_another_size},
     {SEAM_ERROR_INVALID, too_few_arguments},
 };
 

@@ -82,6 +82,10 @@ bool do_read(world *w), do_write(world *w), do_discard(world *w);
 bool do_submit(world *w), do_wait(world *w), do_poll(world *w);
 bool do_renew(world *w), do_import(world *w), do_toggle_view(world *w), do_trim(world *w);
 
+// ---- Explicit transfers (transfers.c) ----------------------------------------------------------
+
+bool do_drain(world *w), do_prefetch(world *w), do_cross_copy(world *w), do_small_copies(world *w);
+
 // ---- Frames (frames.c), refused calls (mistakes.c) and other threads (contests.c) --------------
 
 // Queues a little work, and does not submit it, if the program is one that never goes idle.

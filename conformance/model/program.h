@@ -5,7 +5,7 @@
 #include "harness/rig.h"
 
 enum {
-    OPERATION_KINDS = 34,
+    OPERATION_KINDS = 38,
     MOST_STAGES = 8
 };
 

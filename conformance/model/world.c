@@ -26,7 +26,10 @@ void submit(world *w, size_t on)
 {
     timeline *t = &w->timelines[on];
     memmove(&t->recent[1], &t->recent[0], (TICKETS - 1) * sizeof t->recent[0]);
-    OK(seam_submit(t->device, &t->recent[0].ticket));
+    // Not every device has a clock.
+    seam_ticket *ticket = &t->recent[0].ticket;
+    seam_status status = pick(w, 8) ? SEAM_ERROR_UNSUPPORTED : seam_submit_timed(t->device, ticket);
+    OK(status == SEAM_ERROR_UNSUPPORTED ? seam_submit(t->device, ticket) : status);
     t->recent[0].work = t->queued;
 }
 

@@ -15,7 +15,8 @@ enum {
     MOST_STEPS = 10,
     TALLY_WORDS = 32,
     FRAMES = 3, // in flight
-    LOANS = 8
+    LOANS = 8,
+    ARRAYS = 24
 };
 
 // A recording that adds 1 to a word, and the word's buffer, which any thread may release.
@@ -117,6 +118,8 @@ typedef struct timeline {
     script script;
     seam_kernel *own_adder; // NULL while the stage's serves
     seam_buffer *filler;
+    seam_buffer *arrays[ARRAYS]; // the sources of runs of small copies; NULL before the first
+    uint64_t arrays_used;        // the last work that reads them
     frame in_flight[FRAMES];
     uint64_t frames;
     uint64_t loads, ended_loads; // of the clip: all, and those in frames that have ended

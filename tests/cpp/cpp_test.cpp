@@ -286,6 +286,50 @@ void a_native_scope_holds_its_buffers(void **)
     assert_null(held.get());
 }
 
+void grows_after_explicit_transfers(void **state)
+{
+    numbers values = pending_sevens(state, 2 * count);
+    gpu().drain();
+    values.push_back(7);
+    assert_sevens(values, count + 1);
+
+    seam::fill(values, 8u);
+    seam::prefetch(values, SEAM_TO_HOST);
+    *seam::host_overwrite<std::uint32_t>(seam::span(values, 5, 1)) = 7;
+    values.push_back(7);
+    assert_sevens(values, 2);
+    assert_int_equal(values[count], 8);
+
+    seam::prefetch(values, SEAM_TO_DEVICE);
+    values.push_back(7);
+    assert_device_agrees(values);
+}
+
+void moves_only_what_it_must(void **)
+{
+    seam::device own;
+    numbers values(100 * count, 1, {own, SEAM_MIRROR});
+    seam::fill(values, 7u);
+    own.drain();
+    assert_int_equal(own.stat(SEAM_STAT_BYTES_DOWNLOADED), 0);
+    assert_int_equal(*seam::host_read<std::uint32_t>(seam::span(values, 50 * count, 1)), 7);
+    std::fill_n(seam::host_overwrite<std::uint32_t>(values), values.size(), 9);
+    own.finish();
+    assert_in_range(own.stat(SEAM_STAT_BYTES_DOWNLOADED), 4, 65540);
+    assert_int_equal(std::count(values.begin(), values.end(), 9u), values.size());
+    assert_int_equal(status_of([&] { seam::prefetch(values, 0); }), SEAM_ERROR_INVALID);
+}
+
+void copies_to_another_device(void **state)
+{
+    seam::device other;
+    numbers values = pending_sevens(state), there(count, 0, other);
+    seam::copy(there, values);
+    values.clear();
+    there.push_back(7);
+    assert_sevens(there, count + 1);
+}
+
 void failures_are_exceptions(void **)
 {
     numbers values(10);
@@ -328,6 +372,9 @@ int main()
         BOTH_WAYS(moves_swaps_and_copies),
         BOTH_WAYS(dies_while_it_is_read_and_written),
         BOTH_WAYS(grows_on_several_threads),
+        BOTH_WAYS(grows_after_explicit_transfers),
+        BOTH_WAYS(copies_to_another_device),
+        cmocka_unit_test(moves_only_what_it_must),
         cmocka_unit_test(leaves_other_vectors_on_the_device),
         cmocka_unit_test(a_tracked_vector_uploads_only_what_it_gained),
         cmocka_unit_test(an_empty_vector_has_a_span),
