@@ -96,7 +96,7 @@ static seam_status find_kernel(id library, const seam_kernel_desc *desc, id *out
 static seam_status make_pipeline(id device, id library, const char *source,
                                  const seam_kernel_desc *desc, sm_metal_program *program)
 {
-    id function, reflection = NULL, error = NULL;
+    id function = NULL, reflection = NULL, error = NULL;
     SM_TRY(find_kernel(library, desc, &function));
     NSUInteger options = MTLPipelineOptionBindingInfo | MTLPipelineOptionBufferTypeInfo;
     id pipeline = SM_SEND(device, new_pipeline, function, options, &reflection, &error);
