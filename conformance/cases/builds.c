@@ -249,7 +249,18 @@ static void templates_share_the_variables_too(void)
     REFUSED(seam_kernel_create(device, &desc, &none), SEAM_ERROR_COMPILE, "absent");
 }
 
+static void a_file_may_hold_a_kernel_with_no_parameter(void)
+{
+    char source[200];
+    snprintf(source, sizeof source, "%s void nothing() {}\n",
+             runs_on("cuda") ? "extern \"C\" __global__" : "kernel");
+    append(source, sizeof source, "something", "7");
+    OK(seam_dispatch(build("nothing", source, NULL), seam_grid1(1), NULL, 0));
+    CHECK_EQ(result_of(build("something", source, NULL)), 7);
+}
+
 static const test_case cases[] = {
+    CASE(a_file_may_hold_a_kernel_with_no_parameter, ONCE),
     CASE(threads_make_the_kernels_of_one_file, ONCE),
     CASE(other_code_or_options_make_another_build, ONCE),
     CASE(a_changed_include_makes_another_build, ONCE),

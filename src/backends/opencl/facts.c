@@ -18,6 +18,9 @@
 #define DEVICE_WARP_SIZE_NV 0x4003
 #define DEVICE_WAVEFRONT_WIDTH_AMD 0x4043
 
+// With room for the markers among them.
+#define CUDA_QUEUE_DEPTH 768
+
 typedef struct named_version {
     cl_uint version; // 10 bits of major, 10 of minor, 12 of patch
     char name[64];
@@ -171,6 +174,8 @@ seam_status sm_cl_learn_facts(sm_cl_driver *cl)
     facts->pins = cl->rules.pins;
     facts->lanes_share_memory = cl->rules.lanes_share_memory;
     facts->has_copy_lanes = true;
+    facts->frees_wait = cl->rules.has_cuda_context;
+    facts->queue_depth = cl->rules.has_cuda_context ? CUDA_QUEUE_DEPTH : 0;
     facts->launches_exact = facts->launches_exact_indirect = true;
     learn_launch_limits(cl, facts);
     return SEAM_OK;

@@ -77,6 +77,7 @@ static void add_lines(sm_cl_probes *probes, const char *text, size_t length)
 }
 
 // The driver gives a type's name with the macros expanded, so a macro's probe would serve nobody.
+// Some drivers cannot build a kernel that has no parameter.
 void sm_cl_probes_add(sm_cl_probes *probes, const char *type)
 {
     const char *space = strrchr(type, ' ');
@@ -85,7 +86,7 @@ void sm_cl_probes_add(sm_cl_probes *probes, const char *type)
     int length = snprintf(text, sizeof text,
                           "#if !defined(has_%s) && !defined(%.95s)\n#define has_%s\n"
                           "__kernel __attribute__((reqd_work_group_size(sizeof(%.95s), 1, 1)))\n"
-                          "void %s(void) {}\n#endif\n",
+                          "void %s(int sm_unused) {}\n#endif\n",
                           name.text, space ? space + 1 : type, name.text, type, name.text);
     add_lines(probes, text, (size_t)length);
     probes->count++;

@@ -33,7 +33,14 @@ static seam_status run_build(sm_cl_driver *cl, const seam_kernel_desc *desc, con
     snprintf(options, size, "%s%s%s", ours, *theirs ? " " : "", theirs);
     cl_int error = sm_cl.BuildProgram(code, 1, &cl->device, options, NULL, NULL);
     free(options);
-    return error == CL_SUCCESS ? SEAM_OK : fail_with_log(cl, code, desc->entry, form, error);
+    if (error == CL_SUCCESS)
+        return SEAM_OK;
+    seam_status status = fail_with_log(cl, code, desc->entry, form, error);
+    // NVIDIA's compiler describes a kernel that has no parameter in text that its assembler cannot
+    // read. Such a file is built with no descriptions, as a binary comes.
+    bool is_built = strstr(seam_last_error(), "Parsing error near '}'") &&
+                    sm_cl.BuildProgram(code, 1, &cl->device, theirs, NULL, NULL) == CL_SUCCESS;
+    return is_built ? SEAM_OK : status;
 }
 
 // Takes over `code`, and leaves `out` alone if it fails.

@@ -126,7 +126,7 @@ sm_cl_rules sm_cl_choose_rules(const sm_cl_traits *traits)
     } else if (is_from(traits, "NVIDIA")) {
         // It keeps a copy of host memory even on chips that report unified memory.
         dma_engine_rules(traits, &rules);
-        rules.cuda_grids = rules.faults_stick = rules.pads_local = true;
+        rules.cuda_grids = rules.has_cuda_context = rules.faults_stick = rules.pads_local = true;
         // Driver 580 can crash in clReleaseMemObject of overlapping sub-buffers that kernels used.
         rules.no_sub_buffers = true;
     } else {

@@ -39,7 +39,9 @@ typedef struct sm_cl_rules {
     bool lanes_share_memory; // which the specification leaves undefined
     bool cuda_grids;         // a grid has at most 65535 groups in y and in z
     bool no_sub_buffers;     // they cannot be trusted
-    bool faults_stick;       // after a kernel has failed, every later marker fails too
+    bool
+        has_cuda_context; // frees wait for all its work, and about a thousand commands fill a queue
+    bool faults_stick;    // after a kernel has failed, every later marker fails too
     bool understates_groups; // kernels run larger groups than they report
     bool overstates_local;   // a kernel may report a multiple of its local memory
     bool trusts_binaries;    // another driver's binary ends the process

@@ -13,7 +13,7 @@
 typedef struct { VALUES(VALUE_FIELD) } kernel_values;
 #define VALUES_PARAMETER , kernel_values values
 // The back end reads the struct's size from this, which spares it a second build.
-__kernel __attribute__((reqd_work_group_size(sizeof(kernel_values), 1, 1))) void sm_size_of_kernel_values(void) {}
+__kernel __attribute__((reqd_work_group_size(sizeof(kernel_values), 1, 1))) void sm_size_of_kernel_values(int unused) {}
 #else
 #define VALUES_PARAMETER
 #endif
