@@ -100,8 +100,11 @@ static void check_overtaken(void (*before)(void), void (*call)(void), bool with_
     scene.call = call;
     scene.with_job = with_job;
     scene.overtook = false;
-    for (scene.ms = ms; scene.ms < 3000 && !scene.overtook; scene.ms *= 4)
+    for (scene.ms = ms; scene.ms < 3000 && !scene.overtook; scene.ms *= 4) {
+        if (scene.ms > 4 * ms)
+            measure_speed_again();
         run_nested(trial);
+    }
     if (!scene.overtook)
         check_failed(SITE("the other thread"), "was held up until the long kernel had ended");
 }

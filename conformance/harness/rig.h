@@ -71,6 +71,8 @@ void queue_slow_ramp(seam_span out, double ms);
 seam_ticket keep_busy(double ms);
 // Those two measure the device at first use, and so wait for it. This does it beforehand.
 void measure_speed(void);
+// For a case whose work was shorter than it asked: a busy machine may have misled the first try.
+void measure_speed_again(void);
 
 // ---- Memory (memory.c) -------------------------------------------------------------------------
 

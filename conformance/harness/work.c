@@ -98,16 +98,14 @@ static double time_rounds(seam_span out, uint32_t rounds)
 
 // Other processes can only slow a run down, so the fastest counts. On a busy machine even a short
 // run takes long, so the rounds rise until the time rises with them.
-void measure_speed(void)
+void measure_speed_again(void)
 {
-    if (rounds_per_ms > 0)
-        return;
     seam_span out = seam_all(alloc(device, SLOW_WORDS * WORD, SEAM_DEVICE_ONLY));
     time_rounds(out, 0);
     double least = 0, before = 0;
     for (uint32_t rounds = 1; rounds <= MOST_ROUNDS; rounds *= 4) {
         least = time_rounds(out, rounds);
-        for (int retry = 0; retry < 3 && least >= 10; retry++) {
+        for (int retry = 0; retry < 3 && least >= 3; retry++) {
             double again = time_rounds(out, rounds);
             least = again < least ? again : least;
         }
@@ -118,6 +116,12 @@ void measure_speed(void)
         before = least;
     }
     release(out.buffer);
+}
+
+void measure_speed(void)
+{
+    if (rounds_per_ms == 0)
+        measure_speed_again();
 }
 
 void queue_slow_ramp(seam_span out, double ms)

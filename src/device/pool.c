@@ -277,6 +277,8 @@ void sm_pool_trim(sm_pool *pool, size_t keep)
         sm_list_append(&gone, first);
         pool->spent_count -= spent;
     }
+    if (!sm_list_empty(&gone))
+        sm_timeline_prepare_to_free(timeline);
     free_all(pool, &gone);
 }
 

@@ -186,6 +186,13 @@ seam_status sm_timeline_wait(sm_timeline *timeline, sm_lane lane, uint64_t seria
     return sm_timeline_status(timeline);
 }
 
+void sm_timeline_prepare_to_free(sm_timeline *timeline)
+{
+    if (timeline->driver->facts.frees_wait && !sm_timeline_is_idle(timeline))
+        sm_timeline_wait(timeline, SM_LANE_WORK, sm_timeline_latest(timeline, SM_LANE_WORK),
+                         SEAM_FOREVER);
+}
+
 void sm_timeline_drain(sm_timeline *timeline)
 {
     for (int lane = SM_LANE_COUNT; lane-- > 0;) {

@@ -132,6 +132,10 @@ bool sm_timeline_poll(sm_timeline *timeline, sm_lane lane, uint64_t serial);
 // The same for everything on the work lane.
 bool sm_timeline_is_idle(sm_timeline *timeline);
 
+// A driver whose frees wait for the device holds up every other thread's calls meanwhile. So this
+// waits first, where they can go on. It may unlock.
+void sm_timeline_prepare_to_free(sm_timeline *timeline);
+
 // Waits until the commands so far touch no memory any more, even if the device is lost. It may
 // unlock.
 void sm_timeline_drain(sm_timeline *timeline);

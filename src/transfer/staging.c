@@ -152,6 +152,8 @@ void sm_staging_park(sm_staging *staging, sm_staging_holder *holder)
 void sm_staging_trim(sm_staging *staging)
 {
     sm_timeline *timeline = staging->timeline;
+    if (sm_staging_bytes(staging) > 0)
+        sm_timeline_prepare_to_free(timeline);
     poll_lanes(timeline);
     for (size_t i = 0; i < SM_STAGING_BLOCKS; i++) {
         sm_staging_block *block = &staging->blocks[i], gone = *block;

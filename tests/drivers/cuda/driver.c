@@ -8,7 +8,7 @@
 
 #define STACK_DEPTH 16
 
-struct model model = {.lock = PTHREAD_MUTEX_INITIALIZER};
+struct model model = {.lock = PTHREAD_MUTEX_INITIALIZER, .freed = PTHREAD_COND_INITIALIZER};
 _Thread_local bool may_block_in_copies;
 
 static bool started, forked;
@@ -70,6 +70,8 @@ CUresult enter(const char *function, call_kind kind)
     }
     if (kind == PLAIN)
         return CUDA_SUCCESS;
+    while (model.frees > 0)
+        pthread_cond_wait(&model.freed, &model.lock);
     REQUIRE(current_context(), CUDA_ERROR_INVALID_CONTEXT);
     REQUIRE(current_context()->alive, CUDA_ERROR_CONTEXT_IS_DESTROYED);
     TRY(current_context()->error);

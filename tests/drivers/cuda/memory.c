@@ -61,7 +61,10 @@ object *new_variable(size_t size, unsigned char **bytes)
 
 static CUresult release(object_kind kind, uint64_t address)
 {
+    model.frees++;
     drain(current_context());
+    model.frees--;
+    pthread_cond_broadcast(&model.freed);
     object *found = find_memory(address, 1);
     if (!found || found->kind != kind || found->start != address)
         broken("%#llx is not the start of memory that this call frees",

@@ -70,6 +70,8 @@ extern struct model {
     pthread_mutex_t lock;
     bool coherent, exiting;
     size_t hidden_waits;
+    size_t frees; // that are waiting, and keep other threads out
+    pthread_cond_t freed;
 } model;
 extern _Thread_local bool may_block_in_copies;
 
