@@ -81,12 +81,11 @@ static size_t helpers_wanted(const sm_copy_pool *pool)
     return SM_MIN(wanted, most);
 }
 
-static void help_while_busy(void *context)
+static void help_while_busy(void *context, size_t helper)
 {
     sm_copy_pool *pool = context;
-    // Nobody can count the helpers that are still waking, so too many may have been called.
-    size_t place = ++pool->active;
-    for (uint64_t idle_since = 0; place <= helpers_wanted(pool);) {
+    pool->active++;
+    for (uint64_t idle_since = 0; helper < helpers_wanted(pool);) {
         if (take_any_task(pool)) {
             idle_since = 0;
             continue;
@@ -103,10 +102,10 @@ static void help_while_busy(void *context)
 
 static void wake_helpers(sm_copy_pool *pool)
 {
-    size_t wanted = helpers_wanted(pool), active = pool->active;
-    if (active >= wanted || !sm_mutex_try(&pool->waking))
+    size_t wanted = helpers_wanted(pool);
+    if (pool->active >= wanted || !sm_mutex_try(&pool->waking))
         return;
-    sm_thread_pool_begin(&pool->helpers, wanted - active, help_while_busy, pool);
+    sm_thread_pool_begin(&pool->helpers, wanted, help_while_busy, pool);
     sm_mutex_unlock(&pool->waking);
 }
 

@@ -29,8 +29,9 @@ typedef struct launch_command {
     void *args[]; // followed by the values
 } launch_command;
 
-static void run_boxes(void *context)
+static void run_boxes(void *context, size_t helper)
 {
+    (void)helper;
     launch_command *command = context;
     alignas(128) unsigned char local[SM_CPU_LOCAL_BYTES];
     void *args[SM_MAX_ARGUMENTS + 1];
@@ -81,7 +82,7 @@ static void run_launch(sm_cpu_command *base)
     cut(command);
     sm_thread_pool_begin(command->thread_pool, SM_MIN(command->threads, command->boxes) - 1,
                          run_boxes, command);
-    run_boxes(command);
+    run_boxes(command, 0);
     sm_thread_pool_end(command->thread_pool);
 }
 
