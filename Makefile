@@ -21,7 +21,7 @@ run_sanitized = OCL_ICD_VENDORS=pocl.icd UBSAN_OPTIONS=print_stacktrace=1 \
     LSAN_OPTIONS="suppressions='$(CURDIR)/.ci/leaks.supp':print_suppressions=0:intercept_tls_get_addr=0" \
     $(call run_tests,$(BUILD)-sanitize)
 
-.PHONY: all demo test test-all lint sanitize sanitize-threads soak fuzz install package abi clean help
+.PHONY: all demo test test-all lint sanitize sanitize-threads soak fuzz install package docs abi clean help
 .PHONY: build-packages demo-packages test-packages test-programs sanitize-programs
 .NOTPARALLEL:
 
@@ -38,7 +38,7 @@ test: test-programs ## The tests that every change must pass; CTEST_FLAGS="-R po
 	$(call run_tests,$(BUILD)) -LE slow $(CTEST_FLAGS)
 
 test-all: test sanitize-programs ## Those, and cross builds, Halide 21, fuzzing, 4 GiB buffers and more
-	$(packages) test-all
+	$(packages) test-all docs
 	$(call run_tests,$(BUILD)) -L slow $(CTEST_FLAGS)
 	$(run_sanitized) -L similar -LE slow $(CTEST_FLAGS)
 
@@ -75,6 +75,10 @@ install: all ## Installs under PREFIX, and under DESTDIR if that is set
 
 package: all ## An archive in the build folder; FORMAT=DEB makes a Debian package
 	cd "$(BUILD)" && cpack $(if $(FORMAT),-G $(FORMAT))
+
+docs: ## The manual as a site with search, in the build folder
+	$(packages) docs
+	docs/site/build.sh "$(BUILD)/docs"
 
 abi: test-packages ## Records the shared library's ABI as the baseline that `make test` compares with
 	$(call configure,$(BUILD),)

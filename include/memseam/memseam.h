@@ -472,23 +472,21 @@ typedef struct seam_kernel_desc {
     // 0 means 16, enough for a float4. A span that has less goes through scratch memory.
     uint32_t alignment;
 
-    const char *opencl; // OpenCL C source
-    const char *cuda;   // CUDA C++ source; needs NVRTC at run time
-    const char *metal;  // Metal Shading Language source
-    const void *spirv;
-    size_t spirv_size; // bytes
-    seam_cpu_kernel cpu;
+    const char *opencl;  // OpenCL C source
+    const char *cuda;    // CUDA C++ source; needs NVRTC at run time
+    const char *metal;   // Metal Shading Language source
+    const void *spirv;   // a compute shader, for Vulkan
+    size_t spirv_size;   // bytes
+    seam_cpu_kernel cpu; // for the CPU device
 
-    // Precompiled forms, tried before the source.
-    const void *cubin; // or a fatbin
+    const void *cubin; // or a fatbin; tried first on CUDA
     size_t cubin_size;
-    const char *ptx;
-    const void *metallib;
+    const char *ptx;      // tried before the CUDA source
+    const void *metallib; // tried before the Metal source
     size_t metallib_size;
 
-    // Further options for the compilers, separated by spaces.
-    const char *opencl_options;
-    const char *cuda_options;
+    const char *opencl_options; // for the compiler, separated by spaces
+    const char *cuda_options;   // the same for NVRTC
 
     SEAM_ANONYMOUS union {
         struct {

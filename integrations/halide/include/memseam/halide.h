@@ -53,6 +53,8 @@ seam_halide_arg seam_halide_buffer(seam_arg use, const seam_halide_dim *dim, int
 // An image indexed (x, y, channel), whose rows start `row_stride` elements apart.
 seam_halide_arg seam_halide_interleaved(seam_arg use, int32_t width, int32_t height,
                                         int32_t channels, int32_t row_stride);
+
+// As seam_halide_interleaved, but with a plane for each channel.
 seam_halide_arg seam_halide_planar(seam_arg use, int32_t width, int32_t height, int32_t channels,
                                    int32_t row_stride);
 
