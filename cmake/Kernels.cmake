@@ -22,7 +22,7 @@ function(memseam_find_ptx_arch)
   set(MEMSEAM_PTX_ARCH "${arch}" CACHE STRING "The architecture of the built-in kernels' PTX")
 endfunction()
 
-if(MEMSEAM_NVCC AND NOT APPLE AND NOT DEFINED MEMSEAM_PTX_ARCH)
+if(MEMSEAM_NVCC AND NOT APPLE AND NOT ANDROID AND NOT DEFINED MEMSEAM_PTX_ARCH)
   memseam_find_ptx_arch()
 endif()
 
@@ -55,9 +55,9 @@ function(memseam_add_kernels target)
     endif()
     if(arg_PTX AND MEMSEAM_NVCC AND MEMSEAM_PTX_ARCH)
       add_custom_command(OUTPUT "${stem}.ptx"
-        COMMAND "${MEMSEAM_NVCC}" -ptx -arch=${MEMSEAM_PTX_ARCH} -Wno-deprecated-gpu-targets
-                -o "${stem}.ptx" "${stem}.cu"
-        DEPENDS "${stem}.cu" VERBATIM)
+        COMMAND "${CMAKE_COMMAND}" "-DNVCC=${MEMSEAM_NVCC}" "-DARCH=${MEMSEAM_PTX_ARCH}" "-DSTEM=${stem}"
+                -P "${scripts}/CompilePtx.cmake"
+        DEPENDS "${stem}.cu" "${scripts}/CompilePtx.cmake" VERBATIM)
       list(APPEND forms "${stem}.ptx")
     endif()
 

@@ -5,6 +5,7 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -130,6 +131,16 @@ static void dialect_means_the_same_everywhere(void **unused)
         assert_int_equal(rig.source[i], i % 251 + (i < threads));
 }
 
+// Version 7.0 came with CUDA 11.0. A target that is newer than that needs a newer version.
+static void ptx_suits_the_oldest_driver(void **state)
+{
+    (void)state;
+    const char *ptx = sm_convert_kernel.ptx;
+    if (!ptx || !strstr(ptx, ".target sm_7"))
+        skip();
+    assert_true(strtod(strstr(ptx, "\n.version ") + 10, NULL) <= 7.0);
+}
+
 #define WITH_KERNEL(test, desc) \
     cmocka_unit_test_prestate_setup_teardown(test, set_up, tear_down, (void *)&(desc))
 
@@ -139,6 +150,7 @@ int main(void)
         WITH_KERNEL(move_takes_any_alignment, sm_move_kernel),
         WITH_KERNEL(gather_takes_any_piece, sm_gather_kernel),
         WITH_KERNEL(dialect_means_the_same_everywhere, test_dialect_kernel),
+        cmocka_unit_test(ptx_suits_the_oldest_driver),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
