@@ -1,11 +1,11 @@
 cmake_minimum_required(VERSION 3.20)
 project(memseam VERSION 0.1.0 DESCRIPTION "Shared memory that behaves the same on every GPU" LANGUAGES C)
 
-# A project that includes memseam gets the two libraries and nothing else. So does iOS.
+# A project that includes memseam gets the two libraries and nothing else. So do phones.
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 set(want_programs OFF)
 set(want_tests OFF)
-if(top_level AND NOT IOS)
+if(top_level AND NOT IOS AND NOT ANDROID)
   set(want_programs ON)
   find_library(CMOCKA_LIBRARY cmocka)
   if(CMOCKA_LIBRARY)

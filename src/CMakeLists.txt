@@ -32,6 +32,10 @@ endforeach()
 # Threads, fork handlers and drivers' callbacks point into the library, so it is never unloaded.
 # Apple's linker has neither option: there, hidden visibility alone limits the exports.
 set_target_properties(memseam PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# A phone with pages of 16 KiB refuses a library whose segments are aligned to less.
+if(ANDROID)
+  target_link_options(memseam PRIVATE LINKER:-z,max-page-size=16384)
+endif()
 if(NOT APPLE)
   set(export_map "${PROJECT_SOURCE_DIR}/cmake/exports.map")
   target_link_options(memseam PRIVATE "LINKER:--version-script=${export_map}" LINKER:-z,nodelete)

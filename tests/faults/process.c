@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -99,13 +100,12 @@ static void no_threads_for_the_cpu_device(void)
     fill_and_check(device, 3);
 }
 
-// As the default profile of a container does.
-static void userfaultfd_is_refused(void)
+static void filter_userfaultfd(uint32_t verdict)
 {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_userfaultfd, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, verdict),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
@@ -117,6 +117,20 @@ static void userfaultfd_is_refused(void)
     OK(seam_buffer_wrap(open_device(NULL), bytes, MIB, SEAM_MIRROR | SEAM_TRACK, &buffer));
     assert_non_null(strstr(seam_buffer_explain(buffer), problem));
     warm_up(NULL);
+}
+
+// As the default profile of a container does.
+static void userfaultfd_is_refused(void)
+{
+    filter_userfaultfd(SECCOMP_RET_ERRNO | EPERM);
+}
+
+// As older versions of Android do. The personality makes the kernel give its version as 2.6.
+static void userfaultfd_would_kill(void)
+{
+    if (personality(UNAME26) < 0)
+        _exit(EXIT_SKIPPED);
+    filter_userfaultfd(SECCOMP_RET_KILL_PROCESS);
 }
 
 static void no_memory_may_be_locked(void)
@@ -222,10 +236,15 @@ static void fork_while_another_thread_works(void)
 int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
-        TEST(no_copy_threads),        TEST(no_threads_for_the_cpu_device),
-        TEST(userfaultfd_is_refused), TEST(no_memory_may_be_locked),
-        TEST(root_is_given_up),       TEST(exit_with_work_pending),
-        TEST(release_during_exit),    TEST(fork_while_another_thread_works),
+        TEST(no_copy_threads),
+        TEST(no_threads_for_the_cpu_device),
+        TEST(userfaultfd_is_refused),
+        TEST(userfaultfd_would_kill),
+        TEST(no_memory_may_be_locked),
+        TEST(root_is_given_up),
+        TEST(exit_with_work_pending),
+        TEST(release_during_exit),
+        TEST(fork_while_another_thread_works),
     };
     if (count > 1)
         cmocka_set_test_filter(arguments[1]);

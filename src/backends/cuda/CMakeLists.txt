@@ -4,7 +4,7 @@ find_path(MEMSEAM_CUDA_INCLUDE_DIR cuda.h
   PATHS /usr/local/cuda /opt/cuda
   PATH_SUFFIXES include
   DOC "The folder that holds cuda.h")
-if(APPLE OR NOT MEMSEAM_CUDA_INCLUDE_DIR)
+if(APPLE OR ANDROID OR NOT MEMSEAM_CUDA_INCLUDE_DIR)
   message(STATUS "memseam: no CUDA back end, as cuda.h was not found. Set CUDA_HOME to build it")
   return()
 endif()

@@ -1,5 +1,10 @@
 # Needs the OpenCL headers only. The driver is loaded at run time.
 find_path(MEMSEAM_OPENCL_HEADERS NAMES CL/cl.h OpenCL/opencl.h DOC "Where the OpenCL headers are")
+# The NDK has none, and they are the same for every target, so the host's will do.
+if(ANDROID)
+  find_path(MEMSEAM_OPENCL_HEADERS CL/cl.h PATHS /usr/include /usr/local/include /opt/homebrew/include
+    NO_CMAKE_FIND_ROOT_PATH)
+endif()
 if(NOT MEMSEAM_OPENCL_HEADERS)
   message(STATUS "memseam: no OpenCL back end, as CL/cl.h is missing (Debian: opencl-c-headers)")
   return()

@@ -10,8 +10,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
+#include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 // The kernel's interface, under names of our own because older headers lack it.
@@ -150,8 +153,22 @@ static const char *test_once(sm_write_watch *watch)
     return works ? NULL : "this kernel's write tracking failed its test";
 }
 
+static bool kernel_is_too_old(void)
+{
+    struct utsname system;
+    unsigned major, minor;
+    return uname(&system) == 0 && sscanf(system.release, "%u.%u", &major, &minor) == 2 &&
+           (major < 6 || (major == 6 && minor < 7));
+}
+
 static const char *open_descriptors(sm_write_watch *watch)
 {
+    static const char lacking[] =
+        "this kernel lacks userfaultfd's asynchronous write-protect (Linux 6.7, or 6.10 on arm64)";
+    // The seccomp filter of older versions of Android kills an app for the call itself. Without a
+    // filter it is worth a try, as a distribution may have backported the feature.
+    if (kernel_is_too_old() && prctl(PR_GET_SECCOMP) != 0)
+        return lacking;
     watch->faults = (int)syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | FAULTS_USER_MODE_ONLY);
     if (watch->faults < 0 && (errno == EPERM || errno == EACCES))
         return "a sandbox, such as a container's seccomp profile, forbids userfaultfd";
@@ -159,8 +176,7 @@ static const char *open_descriptors(sm_write_watch *watch)
         return "no file descriptor was left for write tracking";
     struct uffdio_api api = {.api = UFFD_API, .features = FAULTS_ASYNCHRONOUS | FAULTS_UNPOPULATED};
     if (watch->faults < 0 || sm_ioctl(watch->faults, UFFDIO_API, &api) != 0)
-        return "this kernel lacks userfaultfd's asynchronous write-protect (Linux 6.7, or 6.10 on "
-               "arm64)";
+        return lacking;
     watch->pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
     if (watch->pagemap < 0)
         return "this process cannot open /proc/self/pagemap";
