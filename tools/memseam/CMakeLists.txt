@@ -3,7 +3,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c bench/*.c selftest/*.c)
 list(FILTER sources EXCLUDE REGEX "/peer_[a-z]+\\.c$")
 add_library(memseam_tool_objects OBJECT ${sources})
-target_include_directories(memseam_tool_objects PRIVATE .)
+target_include_directories(memseam_tool_objects PRIVATE . "${PROJECT_SOURCE_DIR}/src")
 target_compile_definitions(memseam_tool_objects PRIVATE _GNU_SOURCE _FILE_OFFSET_BITS=64)
 target_link_libraries(memseam_tool_objects
   PUBLIC conformance_suite memseam::memseam_static Threads::Threads ${CMAKE_DL_LIBS})

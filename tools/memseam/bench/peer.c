@@ -1,6 +1,7 @@
 // Finds the peers that were built, and loads their drivers.
 #include "peer.h"
 
+#include "base/environment.h"
 #include "problem.h"
 
 #include <dlfcn.h>
@@ -38,8 +39,8 @@ peer_memory peer_part(const peer_memory *whole, size_t offset)
 bool load_driver(const char *variable, const char *const *libraries, const peer_symbol *symbols,
                  size_t count)
 {
-    const char *chosen[] = {getenv(variable), NULL};
-    if (chosen[0] && *chosen[0])
+    const char *chosen[] = {sm_environment(variable), NULL};
+    if (chosen[0])
         libraries = chosen;
     void *library = NULL;
     for (size_t i = 0; !library && libraries[i]; i++)

@@ -1,4 +1,5 @@
 // Asks each API for its driver's name and version, through the device's native objects.
+#include "base/environment.h"
 #include "selftest.h"
 
 #include <dlfcn.h>
@@ -19,9 +20,9 @@
 static bool find_loaded(const char *variable, const char *const *names, const char *function,
                         void *slot)
 {
-    const char *chosen[] = {getenv(variable), NULL};
+    const char *chosen[] = {sm_environment(variable), NULL};
     void *address = NULL;
-    for (names = chosen[0] && *chosen[0] ? chosen : names; *names && !address; names++) {
+    for (names = chosen[0] ? chosen : names; *names && !address; names++) {
         void *library = dlopen(*names, RTLD_LAZY | RTLD_NOLOAD);
         address = library ? dlsym(library, function) : NULL;
     }
