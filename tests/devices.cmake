@@ -29,14 +29,20 @@ function(opencl_model profile placement groups)
   if(OPENCL_MODEL_PROFILES)
     opencl_model_environment(${profile} environment)
   endif()
-  device(opencl.${profile} opencl ${placement} "opencl_models;${groups}" ${environment} IF OPENCL_MODEL_PROFILES)
+  if(NOT groups STREQUAL "opencl_vendors")
+    list(APPEND groups opencl_models)
+  endif()
+  device(opencl.${profile} opencl ${placement} "${groups}" ${environment} IF OPENCL_MODEL_PROFILES)
 endfunction()
 
 function(vulkan_model profile placement groups)
   if(VULKAN_MODEL_PROFILES)
     vulkan_model_environment(${profile} environment)
   endif()
-  device(vulkan.${profile} vulkan ${placement} "vulkan_models;${groups}" ${environment} IF VULKAN_MODEL_PROFILES)
+  if(NOT groups STREQUAL "vulkan_vendors")
+    list(APPEND groups vulkan_models)
+  endif()
+  device(vulkan.${profile} vulkan ${placement} "${groups}" ${environment} IF VULKAN_MODEL_PROFILES)
 endfunction()
 
 function(metal_model machine placement groups)
@@ -68,7 +74,9 @@ find_library(OCLGRIND_DRIVER oclgrind-rt-icd PATH_SUFFIXES oclgrind)
 # The groups:
 #   each_api      one device that shares memory for each API but CUDA
 #   cards         a model of a discrete GPU for each API
-#   <api>_models  every model of that API
+#   <api>_models  the models of that API, but for
+#   <api>_vendors those that add a rule or two to another, and so run less in `make test`
+#   newer         drivers that a test installs. A test of one NEEDS the fixture of the same name
 #   similar       these reach little of the library that the others do not
 #   gpus          real hardware. A test of these must exit with 77 where there is none
 device(cpu       cpu             shared each_api)
@@ -77,6 +85,19 @@ device(rusticl   opencl          any    similar  ${loader} OCL_ICD_VENDORS=rusti
 device(oclgrind  opencl          any    similar  ${loader} OCL_ICD_VENDORS=${OCLGRIND_DRIVER} IF linux)
 device(lavapipe  vulkan:llvmpipe shared each_api IF linux)
 device(metal.mac metal           any    each_api IF mac)
+
+set(prefix "${NEWER_DRIVERS}/lavapipe26/prefix")
+device(lavapipe26 vulkan shared newer IF NEWER_DRIVERS "LD_LIBRARY_PATH=${prefix}/lib"
+  "VK_DRIVER_FILES=${prefix}/share/vulkan/icd.d/lvp_icd.x86_64.json"
+  "VK_LAYER_PATH=${prefix}/share/vulkan/explicit_layer.d" VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+  VK_KHRONOS_VALIDATION_VALIDATE_SYNC=true VK_LOADER_LAYERS_DISABLE=~implicit~)
+set(prefix "${NEWER_DRIVERS}/pocl7/prefix")
+device(pocl7 opencl shared newer IF NEWER_DRIVERS "MEMSEAM_OPENCL_LIBRARY=${prefix}/lib/libOpenCL.so.1"
+  "OCL_ICD_VENDORS=${prefix}/etc/OpenCL/vendors")
+device(intel-cpu opencl shared newer IF NEWER_DRIVERS ${loader} "LD_LIBRARY_PATH=${NEWER_DRIVERS}/intel-cpu/prefix/lib"
+  "OCL_ICD_VENDORS=${NEWER_DRIVERS}/intel-cpu/intel.icd")
+set(manifest "${NEWER_DRIVERS}/swiftshader/vk_swiftshader_icd.json")
+device(swiftshader vulkan any newer IF NEWER_DRIVERS "VK_DRIVER_FILES=${manifest}" "VK_ICD_FILENAMES=${manifest}")
 
 opencl_model(intel           shared   "")
 opencl_model(intel-discrete  mirrored similar)
@@ -90,12 +111,16 @@ opencl_model(amd             mirrored similar)
 opencl_model(system-svm      shared   "")
 opencl_model(nvidia          mirrored cards)
 opencl_model(liar            mirrored similar)
+opencl_model(unknown         mirrored opencl_vendors)
 
 vulkan_model(lavapipe     shared   "")
 vulkan_model(no-import    mirrored similar)
 vulkan_model(non-coherent any      "")
 vulkan_model(worst        any      similar)
 vulkan_model(discrete     mirrored cards)
+vulkan_model(intel        shared   vulkan_vendors)
+vulkan_model(amd          mirrored vulkan_vendors)
+vulkan_model(mali         mirrored vulkan_vendors)
 
 metal_model(apple            shared   each_api)
 metal_model(intel-integrated any      similar)

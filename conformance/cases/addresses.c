@@ -1,4 +1,5 @@
 // Any pointer, offset and length works, and touches its own bytes alone.
+#include "harness/arrays.h"
 #include "harness/rig.h"
 
 #include <sys/mman.h>
@@ -96,13 +97,19 @@ static void no_store_outside_a_written_span(void)
     unsigned char *pages = guarded_pages(5 * page);
     write_pattern(pages, 5 * page);
     seam_buffer *buffer = wrap(device, pages, 5 * page, current->flags);
-    for (size_t i = 0; i < 5; i += 2)
+    // Intel's and AMD's drivers lose the device if pages that they hold become read-only.
+    bool is_held =
+        (current->flags & SEAM_PIN) || seam_buffer_placement(buffer) == SEAM_PLACED_SHARED;
+    bool protects = !is_held || !(runs_on("opencl") || runs_on("vulkan"));
+    for (size_t i = 0; i < 5 && protects; i += 2)
         CHECK(mprotect(pages + i * page, page, PROT_READ) == 0);
     fill_words(seam_range(buffer, page, page), 1);
     add(seam_range(buffer, page, page), seam_range(buffer, 3 * page, page), 1);
     release(buffer);
     CHECK_WORDS(pages + page, count, 1, 0);
     CHECK_WORDS(pages + 3 * page, count, 2, 0);
+    for (size_t i = 0; i < 5; i += 2)
+        CHECK_BYTES(pages + i * page, pattern(5 * page) + i * page, page);
 }
 
 // The host writes the bytes around two buffers while work on both is under way.

@@ -1,6 +1,10 @@
 // What a wait covers, and what it does not wait for.
 #include "harness/rig.h"
 
+#ifdef HAVE_VULKAN
+#include <memseam/vulkan.h>
+#endif
+
 // A trial says whether a call returned while `ms` of other work was still running. A busy machine
 // can only make it say no, so it is repeated with longer work. Such a machine also makes the device
 // seem slower than it is, so the clock decides when the work has been long enough.
@@ -102,10 +106,29 @@ static bool old_ticket_returns(double ms)
     return is_running(newer);
 }
 
+static bool has_one_queue(void)
+{
+#ifdef HAVE_VULKAN
+    seam_vulkan_device_desc native;
+    return seam_vulkan_device_native(device, &native) == SEAM_OK &&
+           native.create_info->queueCreateInfoCount == 1 &&
+           native.create_info->pQueueCreateInfos->queueCount == 1;
+#else
+    return false;
+#endif
+}
+
 static void old_ticket_passes_newer_work(void)
 {
     need_background_work();
-    CHECK(ever_overtakes(old_ticket_returns));
+    uint64_t staged = seam_device_stat(device, SEAM_STAT_BYTES_STAGED);
+    start_counting();
+    bool overtakes = ever_overtakes(old_ticket_returns);
+    if (!overtakes && has_one_queue() &&
+        seam_device_stat(device, SEAM_STAT_BYTES_STAGED) - staged > uploaded())
+        skip_case("the host cannot read this device's memory, and a download waits its turn on the "
+                  "only queue");
+    CHECK(overtakes);
 }
 
 static bool read_access_returns(double ms)

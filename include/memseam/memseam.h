@@ -209,7 +209,7 @@ enum {
     // Work that writes it is refused, so it may be a read-only mapping.
     SEAM_READ_ONLY = 1 << 3,
     // Wrapped memory is page-locked for DMA rather than staged by CPU threads. Promise: its pages
-    // stay mapped, and your own CUDA copies do not cross the ends of the pinned range.
+    // stay mapped as they are, and your own CUDA copies do not cross the ends of the pinned range.
     SEAM_PIN = 1 << 4,
 
     SEAM_DEVICE_ONLY = 1 << 5, // no host copy; for seam_buffer_alloc alone

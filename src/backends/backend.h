@@ -39,10 +39,12 @@ typedef struct sm_sharing {
     bool unified; // working on host memory in place is the faster way
     sm_import_rule import;
     size_t address_multiple; // of the caller's address, under either rule; at least 1
-    size_t size_multiple;    // of the size, under SM_IMPORT_EXACT; at least 1
-    size_t granule;          // under SM_IMPORT_PAGES
-    bool exclusive_pages;    // two imports may not touch the same page
-    bool imports_read_only;  // a read-only mapping may be offered to `memory_import`
+    size_t size_multiple;    // of the size, under either rule; at least 1
+    // If it is not 0, read-only memory needs only this of its address, and nothing of its size.
+    size_t read_only_multiple;
+    size_t granule;         // under SM_IMPORT_PAGES
+    bool exclusive_pages;   // two imports may not touch the same page
+    bool imports_read_only; // a read-only mapping may be offered to `memory_import`
     bool locks_pages; // a shared import locks pages, which copies those of a private file mapping
     // The import rule rests on no guarantee, so the core must see it hold on memory of its own.
     bool needs_probe;
@@ -69,9 +71,13 @@ typedef struct sm_facts {
     size_t subgroup_size, compute_units; // 0 if unknown
     bool has_half, has_double;
 
-    size_t copy_alignment;    // of the offsets and size of every `copy`, to or from staging too
-    bool fills_words;         // `fill` takes any word, not only four equal bytes
-    bool pins;                // `memory_import` takes SM_MEMORY_PINNED
+    size_t copy_alignment; // of the offsets and size of every `copy`, to or from staging too
+    bool fills_words;      // `fill` takes any word, not only four equal bytes
+    bool pins;             // `memory_import` takes SM_MEMORY_PINNED
+    bool stores_words;     // a built-in kernel stores a byte by rewriting the word around it
+    // A submission may fault any import's pages in for writing, which a tracker takes for the
+    // host's writes, and which loses the device if they have become read-only.
+    bool touches_imports;
     bool kernels_read_pinned; // pinned and staging memory can be bound, and is read in place
     bool stages_by_import;    // the link reads pinned huge pages faster than SM_MEMORY_STAGING
     unsigned handle_kinds;    // a bit for each sm_handle_kind that `memory_import_handle` takes
@@ -104,7 +110,7 @@ typedef struct sm_driver {
 typedef enum sm_memory_kind {
     SM_MEMORY_DEVICE,  // allocated: the fastest for kernels. Contents are undefined at first
     SM_MEMORY_SHARED,  // allocated or imported: host and kernels use the same bytes
-    SM_MEMORY_STAGING, // allocated: host memory, cached and coherent, that `copy` reaches by DMA
+    SM_MEMORY_STAGING, // allocated: host memory, cached if it can be, that `copy` reaches by DMA
     SM_MEMORY_PINNED,  // imported: the caller's pages, which `copy` reaches by DMA
     SM_MEMORY_MANAGED  // adopted: the driver keeps two copies, which `copy` onto itself reconciles
 } sm_memory_kind;
@@ -255,6 +261,10 @@ typedef struct sm_mapping_api {
                          uint64_t deadline, unsigned char **data);
     // Takes effect before later commands of the work lane, and before a later `begin`.
     seam_status (*end)(sm_driver *driver, sm_memory *memory, seam_access access);
+    // Staging memory takes this instead, as its parts are in use at once: it shows the device what
+    // the host has written, or lets the host read. The offset and size are multiples of 256. NULL
+    // if staging memory never `needs_map`. Unlocked.
+    seam_status (*sync)(sm_driver *driver, sm_place place, size_t size, seam_access access);
 } sm_mapping_api;
 
 // Graphs: launches that the driver prepares once and runs many times.

@@ -111,7 +111,8 @@ static seam_status fill_host(sm_driver *driver, sm_block *block)
         return sm_fail(SEAM_ERROR_NO_MEMORY, "no host memory is left for %zu bytes.", block->size);
     block->host = block->pages.data;
     block->zeroed = true;
-    if (!imported && (!driver->facts.pins || block->size < SM_WORTH_PINNING))
+    bool pins = driver->facts.pins && !driver->facts.touches_imports;
+    if (!imported && (!pins || block->size < SM_WORTH_PINNING))
         return SEAM_OK;
 
     sm_memory *memory;

@@ -170,6 +170,11 @@ static seam_status pin(seam_buffer *buffer, bool is_private_file)
         keep_refusal(buffer, "locking a private mapping of a file would copy its pages.");
         return SEAM_OK;
     }
+    if (!sm_can_pin(facts, buffer->flags)) {
+        keep_refusal(buffer, "this driver faults pinned pages in for writing at each submission, "
+                             "which defeats tracking, and fails if they are read-only.");
+        return SEAM_OK;
+    }
     SM_TRY(sm_block_create(SM_BLOCK_BORROWED, &buffer->host_block));
     if (import(buffer, SM_MEMORY_PINNED, buffer->host, buffer->size, buffer->host_block) != SEAM_OK)
         keep_refusal(buffer, seam_last_error());

@@ -20,16 +20,18 @@ static seam_reason device_obstacle(const sm_sharing *sharing)
 static seam_reason memory_obstacle(const sm_facts *facts, const sm_request *request)
 {
     const sm_sharing *sharing = &facts->sharing;
-    if (!sm_is_aligned(request->address, sharing->address_multiple))
+    bool lenient = sharing->read_only_multiple && sm_flags_read_only(request->flags);
+    if (!sm_is_aligned(request->address,
+                       lenient ? sharing->read_only_multiple : sharing->address_multiple))
         return SEAM_REASON_ADDRESS;
     if (sharing->import == SM_IMPORT_PAGES) {
         size_t lead = request->address % sharing->granule;
         if (sm_round_up(lead + request->size, sharing->granule) > facts->max_buffer)
             return SEAM_REASON_TOO_LARGE;
-    } else if (request->origin == SM_ORIGIN_WRAPPED && !request->has_room &&
-               !sm_is_aligned(request->size, sharing->size_multiple)) {
-        return SEAM_REASON_SIZE; // a mapping of our own has room to round up
     }
+    if (request->origin == SM_ORIGIN_WRAPPED && !request->has_room && !lenient &&
+        !sm_is_aligned(request->size, sharing->size_multiple))
+        return SEAM_REASON_SIZE; // a mapping of our own has room to round up
     if (sharing->exclusive_pages && request->page_in_use)
         return SEAM_REASON_PAGE_IN_USE;
     if (sm_flags_read_only(request->flags) && !sharing->imports_read_only)

@@ -52,4 +52,10 @@ static inline bool sm_flags_read_only(seam_flags flags)
     return (flags & (SEAM_CONSTANT | SEAM_READ_ONLY)) != 0;
 }
 
+static inline bool sm_can_pin(const sm_facts *facts, seam_flags flags)
+{
+    return facts->pins &&
+           !(facts->touches_imports && ((flags & SEAM_TRACK) || sm_flags_read_only(flags)));
+}
+
 #endif

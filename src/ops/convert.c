@@ -8,7 +8,24 @@ sm_laid_out sm_lay_out(seam_span span, seam_layout layout)
 {
     sm_place start = sm_buffer_place(span.buffer, span.offset);
     layout.offset += start.offset;
-    return (sm_laid_out){layout, start.memory, span.buffer->skew - span.buffer->base};
+    const seam_buffer *buffer = span.buffer;
+    bool has_neighbours = sm_placement_of(buffer->placement.mechanism) == SEAM_PLACED_SHARED &&
+                          buffer->origin != SM_ORIGIN_ALLOCATED;
+    size_t end = sm_buffer_place(buffer, buffer->size).offset;
+    bool has_edge = buffer->device->driver->facts.stores_words && has_neighbours && end % 4 != 0;
+    return (sm_laid_out){.layout = layout,
+                         .memory = start.memory,
+                         .skew = buffer->skew - buffer->base,
+                         .edge = has_edge ? sm_round_down(end, 4) : SIZE_MAX};
+}
+
+seam_status sm_convert_reserve(sm_work *work, sm_laid_out *to)
+{
+    sm_place spare = {0};
+    if (sm_layout_range(&to->layout).end > to->edge)
+        SM_TRY(sm_work_scratch(work, SM_SPARE_BYTES, &spare));
+    to->spare = spare.memory;
+    return SEAM_OK;
 }
 
 // The two kinds of byte differ only in the number that they stand for.
@@ -47,6 +64,8 @@ static sm_side side_of(const sm_laid_out *data, size_t first, size_t lanes)
     slice = layout->channels > 4 ? slice : 0;
     sm_side side = {.memory = data->memory,
                     .skew = data->skew,
+                    .spare = data->spare,
+                    .edge = data->edge,
                     .element = layout->element,
                     .origin = (int64_t)layout->offset + (int64_t)first * slice,
                     .strides = {stride_of(layout->x_stride, layout->width),
@@ -112,6 +131,11 @@ typedef struct conversion {
     sm_laid_out to, from;
 } conversion;
 
+static seam_status reserve(sm_work *work)
+{
+    return sm_convert_reserve(work, &SM_CONTAINER(work, conversion, work)->to);
+}
+
 static seam_status encode(sm_work *work, sm_encoder *encoder)
 {
     const conversion *job = SM_CONTAINER(work, conversion, work);
@@ -125,6 +149,7 @@ seam_status seam_convert(seam_span to, seam_layout to_layout, seam_span from,
     sm_use uses[2];
     conversion job;
     sm_work_init(&job.work, to.buffer->device, __func__, uses, encode);
+    job.work.reserve = reserve;
     job.work.recordable = true;
     SM_TRY(sm_layout_add(&job.work, "seam_convert's destination", to, &to_layout, true));
     SM_TRY(sm_layout_add(&job.work, "seam_convert's source", from, &from_layout, false));

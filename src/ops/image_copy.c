@@ -119,7 +119,7 @@ static seam_status reserve(sm_work *work)
                        size, work->device->driver->facts.max_buffer);
     SM_TRY(sm_work_scratch(work, size, &job->raw.place));
     job->scratch.memory = job->raw.place.memory;
-    return SEAM_OK;
+    return job->raw.to_image ? SEAM_OK : sm_convert_reserve(work, &job->span);
 }
 
 static seam_status encode(sm_work *work, sm_encoder *encoder)

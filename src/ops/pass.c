@@ -68,8 +68,8 @@ static sm_pass cut_lanes(sm_pass *pass, size_t count)
     return rest;
 }
 
-// Halves whatever spreads `side` furthest.
-static sm_pass cut_longest(sm_pass *pass, const sm_side *side)
+// Halves whatever spreads `side` furthest, or only takes off the step with the highest bytes.
+static sm_pass cut_longest(sm_pass *pass, const sm_side *side, bool halves)
 {
     size_t longest = 0;
     for (size_t axis = 1; axis < SM_AXES; axis++)
@@ -79,6 +79,8 @@ static sm_pass cut_longest(sm_pass *pass, const sm_side *side)
     cell_bounds(side, pass->lanes, &low, &high);
     if (high - low > llabs(length_along(pass, side, longest)))
         return cut_lanes(pass, pass->lanes / 2);
+    if (!halves)
+        return cut_axis(pass, longest, side->strides[longest] > 0 ? pass->counts[longest] - 1 : 1);
     size_t half = pass->counts[longest] / 2;
     return cut_axis(pass, longest, half > 16 ? sm_round_down(half, 16) : half);
 }
@@ -189,6 +191,26 @@ static seam_status run_planes(sm_encoder *encoder, const sm_pass *pass)
 
 // ---- Running -----------------------------------------------------------------------------------
 
+static seam_status run_part(sm_encoder *encoder, sm_pass pass);
+
+// Narrows a pass down to the few cells at the edge, and converts those in a copy of their bytes.
+static seam_status run_at_edge(sm_encoder *encoder, sm_pass pass)
+{
+    sm_range bytes = bytes_of(&pass, &pass.to);
+    if (sm_range_size(bytes) > SM_SPARE_BYTES) {
+        sm_pass rest = cut_longest(&pass, &pass.to, false);
+        SM_TRY(run_part(encoder, pass));
+        return run_part(encoder, rest);
+    }
+    sm_place real = {pass.to.memory, bytes.begin}, spare = {pass.to.spare, 0};
+    pass.to.memory = spare.memory;
+    pass.to.origin -= (int64_t)bytes.begin;
+    pass.to.skew = 0;
+    SM_TRY(sm_encode_copy(encoder, spare, real, sm_range_size(bytes)));
+    SM_TRY(run_general(encoder, &pass));
+    return sm_encode_copy(encoder, real, spare, sm_range_size(bytes));
+}
+
 static seam_status run_part(sm_encoder *encoder, sm_pass pass)
 {
     const sm_side *sides[] = {&pass.to, &pass.from};
@@ -199,11 +221,13 @@ static seam_status run_part(sm_encoder *encoder, sm_pass pass)
                            "this driver binds this memory only at its start, so it can convert "
                            "only within its first 2 GiB. Use smaller buffers.");
         if (sm_range_size(bytes) > sm_builtin_reach(&encoder->timeline->driver->facts)) {
-            sm_pass rest = cut_longest(&pass, sides[i]);
+            sm_pass rest = cut_longest(&pass, sides[i], true);
             SM_TRY(run_part(encoder, pass));
             return run_part(encoder, rest);
         }
     }
+    if (pass.to.spare && bytes_of(&pass, &pass.to).end > pass.to.edge)
+        return run_at_edge(encoder, pass);
     if (!suits_planes(&pass))
         return run_general(encoder, &pass);
     sm_pass tail = cut_axis(&pass, SM_AXIS_X, sm_round_down(pass.counts[SM_AXIS_X], 4));

@@ -22,7 +22,12 @@ typedef struct sm_side {
     int64_t lanes[4]; // from the cell
     // Not 0 if cells are whole pixels of this size, side by side, which may be read whole.
     size_t pixel_size;
+    // If `spare` is set, kernels may not store at or past `edge`. Those bytes go by way of it.
+    sm_memory *spare;
+    size_t edge;
 } sm_side;
+
+#define SM_SPARE_BYTES 256
 
 typedef struct sm_pass {
     size_t counts[SM_AXES];

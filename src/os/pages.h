@@ -52,4 +52,8 @@ bool sm_pages_are_anonymous(const void *data, size_t size, bool writable);
 // mappings, but only if it finds pages of a file or of shared memory here.
 bool sm_pages_are_private_file(const void *data, size_t size);
 
+// The same for a shared mapping of anything but memory, such as a file on a disk. Linux lets no
+// driver lock those pages for long.
+bool sm_pages_are_shared_file(const void *data, size_t size);
+
 #endif

@@ -222,14 +222,15 @@ static void mark_arrived(sm_download *download)
             break;
 }
 
-static void store_first(sm_download *download)
+static seam_status store_first(sm_download *download)
 {
     sm_job *job = &download->job;
-    sm_job_copy_first(job);
+    SM_TRY(sm_job_copy_first(job));
     // The direct copies were queued before any chunk's, so all the bytes up to here have landed.
     const sm_run *last = &job->first->runs[job->first->count - 1];
     download->landed = last->offset + last->size;
     sm_job_retire_first(job, 0);
+    return SEAM_OK;
 }
 
 static seam_status bring(sm_download *download, uint64_t deadline)
@@ -249,7 +250,7 @@ static seam_status bring(sm_download *download, uint64_t deadline)
         // A thread that helps with later chunks might miss its deadline.
         if (job->helpers > 0 && deadline == SEAM_FOREVER)
             mark_arrived(download);
-        store_first(download);
+        SM_TRY(store_first(download));
     }
     SM_TRY(sm_timeline_wait(timeline, job->encoder.lane, download->serial, deadline));
     download->landed = download->window.end;
@@ -271,8 +272,8 @@ static size_t nudge(sm_download *download, size_t depth)
 {
     sm_job *job = &download->job;
     take_up(download, 0);
-    while (job->first && sm_chunk_is_copied(job->first))
-        store_first(download);
+    while (job->first && sm_chunk_is_copied(job->first) && store_first(download) == SEAM_OK)
+        continue;
     sm_failure_keep(&download->failure, fetch_more(download, depth, 0));
     if (download->failure.status == SEAM_OK && job->first) {
         mark_arrived(download);

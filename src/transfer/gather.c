@@ -70,6 +70,7 @@ seam_status sm_gather(sm_job *job, const sm_chunk *chunk, bool packed)
                                                 SM_MIN(run->size - done, SM_PIECE_LIMIT), 0};
     }
 
+    SM_TRY(sm_stage_sync(job->engine->timeline->driver, chunk->stage, SEAM_ACCESS_WRITE));
     if (!in_place)
         SM_TRY(sm_encode_copy(&job->encoder, source, chunk->stage.place, stage_size));
     sm_operand operands[] = {to, from, table, sm_value_operand(&values, sizeof values)};

@@ -30,7 +30,7 @@ void sm_job_init(sm_job *job, sm_engine *engine, const sm_mirror *mirror, sm_act
                                .packs = kind == SM_ACTIVITY_UPLOAD,
                                .readable = mirror->device->readable};
     job->helpers = job->depth = 0;
-    job->has_joined = false;
+    job->has_joined = job->is_stale = false;
     job->planned = job->first = job->last = NULL;
 }
 
@@ -69,11 +69,28 @@ seam_status sm_job_stage(sm_job *job, size_t size, uint64_t deadline)
     return SEAM_OK;
 }
 
+static void sync_stage(sm_job *job, const sm_chunk *chunk, seam_access access)
+{
+    job->is_stale |= sm_stage_sync(job->engine->timeline->driver, chunk->stage, access) != SEAM_OK;
+}
+
 static void post_ready(sm_job *job, bool shared)
 {
-    for (sm_chunk *chunk = job->first; chunk && chunk->is_ready; chunk = chunk->next)
-        if (!chunk->copy)
-            sm_copy_pool_post(&job->engine->copy_pool, chunk, &job->copy, shared);
+    for (sm_chunk *chunk = job->first; chunk && chunk->is_ready; chunk = chunk->next) {
+        if (chunk->copy)
+            continue;
+        if (!job->copy.packs)
+            sync_stage(job, chunk, SEAM_ACCESS_READ);
+        sm_copy_pool_post(&job->engine->copy_pool, chunk, &job->copy, shared);
+    }
+}
+
+// Even a chunk that is dropped is flushed, or its lines could land on a later download.
+static void finish_copy(sm_job *job, sm_chunk *chunk)
+{
+    sm_copy_pool_finish(&job->engine->copy_pool, chunk);
+    if (job->copy.packs)
+        sync_stage(job, chunk, SEAM_ACCESS_WRITE);
 }
 
 void sm_job_post(sm_job *job)
@@ -83,7 +100,7 @@ void sm_job_post(sm_job *job)
     sm_lock_enter(&job->engine->timeline->lock);
 }
 
-void sm_job_copy_first(sm_job *job)
+seam_status sm_job_copy_first(sm_job *job)
 {
     sm_copy_pool *pool = &job->engine->copy_pool;
     sm_lock_leave(&job->engine->timeline->lock);
@@ -91,8 +108,12 @@ void sm_job_copy_first(sm_job *job)
         sm_copy_pool_join(pool, job->helpers);
     job->has_joined = job->helpers > 0;
     post_ready(job, job->helpers > 0);
-    sm_copy_pool_finish(pool, job->first);
+    finish_copy(job, job->first);
     sm_lock_enter(&job->engine->timeline->lock);
+    if (!job->is_stale)
+        return SEAM_OK;
+    return sm_fail(SEAM_ERROR_NO_MEMORY,
+                   "the driver had no memory left to flush or invalidate the CPU's caches.");
 }
 
 void sm_job_retire_first(sm_job *job, uint64_t serial)
@@ -117,7 +138,7 @@ void sm_job_drop_chunks(sm_job *job)
     if (job->first && job->first->copy) {
         sm_lock_leave(&job->engine->timeline->lock);
         for (sm_chunk *chunk = job->first; chunk && chunk->copy; chunk = chunk->next)
-            sm_copy_pool_finish(&job->engine->copy_pool, chunk);
+            finish_copy(job, chunk);
         sm_lock_enter(&job->engine->timeline->lock);
     }
     sm_job_rest(job);

@@ -51,6 +51,7 @@ typedef struct sm_job {
     sm_chunk *first, *last; // those under way, in order
     size_t depth;           // how many those are
     sm_plan plan;
+    bool is_stale; // the caches of some stage could not be flushed or invalidated
 } sm_job;
 
 // Call these two without the lock. `engine` is zero-filled at first, and its staging trimmed last.
@@ -83,7 +84,7 @@ seam_status sm_job_stage(sm_job *job, size_t size, uint64_t deadline);
 void sm_job_post(sm_job *job);
 
 // The same, and finishes the first one's copies.
-void sm_job_copy_first(sm_job *job);
+seam_status sm_job_copy_first(sm_job *job);
 
 // Frees the first chunk. Its stage is in use up to this batch of the job's lane.
 void sm_job_retire_first(sm_job *job, uint64_t serial);

@@ -130,7 +130,7 @@ seam_status sm_staging_take(sm_staging *staging, size_t size, uint64_t deadline,
         block->used = 0;
         block->turn = ++staging->turns;
     }
-    *out = (sm_stage){block, {block->memory, block->used}, block->memory->host + block->used};
+    *out = (sm_stage){block, {block->memory, block->used}, block->memory->host + block->used, size};
     block->used += size;
     block->lent++;
     return SEAM_OK;

@@ -40,6 +40,7 @@ typedef struct sm_stage {
     sm_staging_block *block;
     sm_place place;
     unsigned char *host;
+    size_t size;
 } sm_stage;
 
 // `staging` is zero-filled.
@@ -48,6 +49,15 @@ void sm_staging_init(sm_staging *staging, sm_timeline *timeline);
 // Lends `size` bytes, at most a block, aligned to 256. It may unlock, and gives SEAM_ERROR_TIMEOUT
 // if nothing is free by the deadline. That must be 0 for a caller that holds a piece.
 seam_status sm_staging_take(sm_staging *staging, size_t size, uint64_t deadline, sm_stage *out);
+
+// Call it after the host has written a piece, and before it reads what the device has written. It
+// needs no lock.
+static inline seam_status sm_stage_sync(sm_driver *driver, sm_stage stage, seam_access access)
+{
+    return stage.block && stage.place.memory->needs_map
+               ? driver->api->mapping->sync(driver, stage.place, stage.size, access)
+               : SEAM_OK;
+}
 
 // Gives a piece back. It is reused once batch `serial` of `lane` has finished.
 void sm_staging_give(sm_staging *staging, sm_stage stage, sm_lane lane, uint64_t serial);

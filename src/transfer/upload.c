@@ -75,7 +75,7 @@ static seam_status send_chunks(upload *up)
     SM_TRY(stage_more(up));
     for (size_t unstarted = 1; job->first; unstarted++) {
         if (up->packs)
-            sm_job_copy_first(job);
+            SM_TRY(sm_job_copy_first(job));
         if (job->copy.failed)
             return SEAM_ERROR_FILE;
         SM_TRY(send_first(up));

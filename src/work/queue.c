@@ -61,6 +61,8 @@ static seam_status fetch_groups(seam_device *device, sm_place from, size_t group
     uint64_t serial = sm_device_latest(device);
     if (status == SEAM_OK)
         status = sm_device_wait(device, (sm_wait_event){.serial = serial}, SEAM_FOREVER);
+    if (status == SEAM_OK)
+        status = sm_stage_sync(device->driver, stage, SEAM_ACCESS_READ);
     for (size_t axis = 0; axis < 3 && status == SEAM_OK; axis++)
         groups[axis] = ((const uint32_t *)(void *)stage.host)[axis];
     sm_staging_give(staging, stage, SM_LANE_WORK, serial);

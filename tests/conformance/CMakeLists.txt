@@ -20,14 +20,24 @@ memseam_test(conformance ON opencl.mali-import-r5 COMMAND ${run} --quick -aligne
 # On the others, the topics that compile are left to `make test-all`.
 set(others rusticl opencl_models vulkan_models metal_models cuda_models EXCEPT ${whole} opencl.mali-import-r5)
 memseam_test(conformance ON ${others} COMMAND ${run} --quick ${not_compiling})
-memseam_test(conformance.compiling SLOW ${others} vulkan.discrete COMMAND ${run} --quick ${compiling})
-# This model offers images no memory of the device.
-memseam_test(conformance.compiling SLOW vulkan.discrete COMMAND ${run} --quick ${compiling} -images/ -sampling/)
+memseam_test(conformance.compiling SLOW ${others} COMMAND ${run} --quick ${compiling})
+memseam_test(conformance SLOW opencl_vendors vulkan_vendors COMMAND ${run} --quick ${not_compiling})
 memseam_test(conformance.forms ON rusticl vulkan.worst COMMAND ${run} --quick ${forms})
 memseam_test(conformance.whole_groups ON metal.apple COMMAND conformance exact_grids/ ENVIRONMENT METAL_MODEL=apple3)
 # Oclgrind counts a kernel's groups in one variable for the process, so two devices that run at once
 # skip some.
 memseam_test(conformance SLOW oclgrind COMMAND ${run} --quick -model/eight_threads ${not_compiling})
+
+# A device may lack these images, but not these devices. The case runs alone, so that a skip fails.
+memseam_test(conformance.image_over ON lavapipe metal.apple cuda.discrete COMMAND conformance images/over_a_buffer)
+
+# The validation layer reports a fault and leaves the status 0.
+memseam_devices(newer newer)
+foreach(driver IN LISTS newer)
+  set(on SLOW ${driver} NEEDS ${driver} REJECT "Validation (Error|Warning)")
+  memseam_test(conformance ${on} COMMAND ${run} --quick)
+  memseam_test(model ${on} COMMAND conformance model/random_programs --quick --operations 20000)
+endforeach()
 
 # Correct programs hear nothing from check mode.
 memseam_test(conformance.checked ON each_api COMMAND conformance --quick ${not_compiling}
@@ -51,4 +61,4 @@ list(TRANSFORM devices PREPEND conformance.4gib.)
 set_tests_properties(${devices} PROPERTIES RESOURCE_LOCK memory DISABLED ${too_small})
 
 # The quick runs leave some operations out of the random programs. These have them all.
-memseam_test(model SLOW cards vulkan.worst EXCEPT vulkan.discrete COMMAND soak --seed 1 --operations 8000)
+memseam_test(model SLOW cards vulkan.worst COMMAND soak --seed 1 --operations 8000)

@@ -67,6 +67,11 @@ static seam_status host_end(sm_driver *driver, sm_memory *memory, seam_access ac
     return genuine(driver)->mapping->end(driver, memory, access);
 }
 
+static seam_status host_sync(sm_driver *driver, sm_place place, size_t size, seam_access access)
+{
+    return genuine(driver)->mapping->sync(driver, place, size, access);
+}
+
 static seam_status program_create(sm_driver *driver, sm_module *module,
                                   const seam_kernel_desc *desc, sm_program **out)
 {
@@ -211,7 +216,7 @@ static void alter(table *made, const sm_backend *api)
     REPLACE(fence_wait);
     REPLACE(fence_free);
 #undef REPLACE
-    static const sm_mapping_api mapping = {host_begin, host_end};
+    static const sm_mapping_api mapping = {host_begin, host_end, host_sync};
     static const sm_scope_api scopes = {scope_begin, scope_end};
     made->altered.mapping = api->mapping ? &mapping : NULL;
     made->altered.scopes = api->scopes ? &scopes : NULL;

@@ -31,4 +31,4 @@ add_dependencies(opencl_test opencl_model)
 
 # Every model judges placement. One that shares and one that mirrors judge the rest as well.
 memseam_test(backend ON pocl rusticl oclgrind opencl.intel opencl.nvidia COMMAND opencl_test)
-memseam_test(backend ON opencl_models EXCEPT opencl.intel opencl.nvidia COMMAND opencl_test placement)
+memseam_test(backend ON opencl_models opencl_vendors EXCEPT opencl.intel opencl.nvidia COMMAND opencl_test placement)

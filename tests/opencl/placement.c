@@ -43,7 +43,7 @@ static const struct {
 } table[] = {
     // clang-format off
     {"software",        {U, A, U, U, U, U, U, N, N, U, U}},
-    {"intel",           {U, A, S, U, U, U, R, N, N, U, R}},
+    {"intel",           {U, A, S, U, U, U, R, U, U, U, R}},
     {"intel-discrete",  {D, D, D, D, D, D, D, D, D, Q, D}},
     {"mali",            {N, N, N, N, N, U, N, N, N, X, N}},
     {"mali-import-r5",  {U, A, S, P, U, U, U, U, U, U, R}},
@@ -54,6 +54,7 @@ static const struct {
     {"amd",             {D, D, D, D, D, D, D, D, D, Q, D}},
     {"system-svm",      {U, A, U, U, U, U, U, N, N, U, U}},
     {"nvidia",          {D, D, D, D, D, D, D, D, D, X, D}},
+    {"unknown",         {C, C, C, C, C, U, C, N, N, X, C}},
     {"liar",            {C, C, C, C, C, C, C, N, N, X, C}},
     // clang-format on
 };

@@ -11,7 +11,8 @@ foreach(shader IN LISTS shaders)
   list(APPEND compiled "${CMAKE_CURRENT_BINARY_DIR}/${name}.spirv")
 endforeach()
 
-add_executable(vulkan_test interop.c kernels.c main.c memory.c rig.c rules.c work.c ${compiled})
+add_executable(vulkan_test
+  features.c interop.c kernels.c main.c memory.c rig.c rules.c vendors.c work.c ${compiled})
 target_include_directories(vulkan_test PRIVATE
   "${PROJECT_SOURCE_DIR}/src" .. "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_definitions(vulkan_test PRIVATE _GNU_SOURCE _FILE_OFFSET_BITS=64)
@@ -20,4 +21,8 @@ target_link_libraries(vulkan_test PRIVATE
 add_dependencies(vulkan_test vulkan_model)
 
 memseam_test(backend ON vulkan_models COMMAND vulkan_test)
+memseam_test(backend ON vulkan_vendors COMMAND vulkan_test vendors)
+foreach(driver lavapipe26 swiftshader)
+  memseam_test(backend SLOW ${driver} NEEDS ${driver} COMMAND vulkan_test features REJECT "Validation (Error|Warning)")
+endforeach()
 memseam_test(backend ON gpu.vulkan COMMAND vulkan_test --hardware)

@@ -304,8 +304,6 @@ static void a_uniform_block_takes_any_span_or_a_value(void **state)
 static void each_image_of_an_array_has_its_own_sampler(void **state)
 {
     (void)state;
-    if (on_model("discrete"))
-        skip(); // it offers images no memory of the device
     seam_image *images[2];
     seam_buffer *out = make_buffer(device, 8, 0);
     for (uint32_t i = 0; i < 2; i++) {

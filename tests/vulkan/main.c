@@ -1,4 +1,5 @@
-// Runs the Vulkan back end's tests on MEMSEAM_DEVICE, or with --hardware on the first GPU.
+// Runs the Vulkan back end's tests on MEMSEAM_DEVICE, or with --hardware on the first GPU. The
+// argument `vendors` or `features` runs that file's alone.
 #include "rig.h"
 
 #include <stdio.h>
@@ -44,7 +45,16 @@ int main(int argc, char **argv)
     }
 
     printf("Device: %s\n", seam_device_name(device));
-    int failures = run_kernel_tests() + run_interop_tests() + run_work_tests() + run_memory_tests();
+    const char *only = argc == 2 ? argv[1] : "";
+    if (strcmp(only, "vendors") == 0 || strcmp(only, "features") == 0) {
+        int failed = only[0] == 'v' ? run_vendor_tests() : run_feature_tests();
+        seam_device_close(device);
+        return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    }
+    int failures = run_kernel_tests() + run_feature_tests() + run_interop_tests() +
+                   run_work_tests() + run_memory_tests();
+    if (on_model("lavapipe") || on_model("discrete"))
+        failures += run_vendor_tests();
     if (on_model("lavapipe"))
         failures += run_rule_tests(argv[0]);
     seam_device_close(device);

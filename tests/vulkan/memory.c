@@ -94,6 +94,18 @@ static void a_dmabuf_is_imported(void **state)
     assert_int_equal(ftruncate(fd, 8192), 0);
     seam_buffer *buffer;
     assert_ok(seam_buffer_import_dmabuf(device, fd, 5004, 0, &buffer));
+    seam_scope *scope;
+    seam_binding binding;
+    seam_arg use = seam_writes(seam_all(buffer));
+    assert_ok(seam_native_begin(device, &use, 1, &binding, &scope));
+    VkCommandBuffer commands;
+    assert_ok(seam_vulkan_scope_commands(scope, &commands));
+    VK(CmdFillBuffer)(commands, seam_vulkan_buffer(&binding), 0, 8, 6);
+    assert_ok(seam_native_end(scope));
+    assert_ok(seam_fill(seam_range(buffer, 8, 8), &(uint32_t){6}, 4));
+    assert_ok(seam_copy(seam_range(buffer, 16, 16), seam_range(buffer, 0, 16)));
+    assert_span(seam_range(buffer, 0, 32), 6);
+    assert_ok(seam_finish(device));
     assert_shared(buffer);
     uint32_t ends[2];
     assert_int_equal(pread(fd, ends, sizeof ends, 5000), sizeof ends);

@@ -57,10 +57,12 @@ VkCommandPool own_fill(const seam_vulkan_device_desc *on, VkBuffer buffer, uint3
                        VkFence fence);
 
 // Each returns how many of its tests failed.
+int run_feature_tests(void);
 int run_interop_tests(void);
 int run_kernel_tests(void);
 int run_memory_tests(void);
 int run_rule_tests(const char *program);
+int run_vendor_tests(void);
 int run_work_tests(void);
 
 // Breaks the rule, which must end the process.

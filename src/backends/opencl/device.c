@@ -120,6 +120,7 @@ static seam_status start_driver(sm_cl_driver *cl, cl_context context, cl_command
     for (size_t i = 0; i < SM_LANE_COUNT; i++)
         SM_TRY(get_queue(cl, i == SM_LANE_WORK ? queue : NULL, &cl->lanes[i].queue));
     SM_TRY(get_queue(cl, NULL, &cl->side));
+    sm_cl_learn_mapping(cl);
     return sm_cl_learn_arm_import(cl);
 }
 

@@ -21,13 +21,15 @@ typedef struct sm_cl_mapping {
 
 typedef struct sm_cl_memory {
     sm_memory base;
-    cl_mem buffer; // NULL under system SVM, where the host address is all there is
-    cl_mem parent; // what sub-buffers are cut from: `buffer`, unless that is one itself
-    size_t origin; // of `buffer` in `parent`
+    cl_mem buffer;          // NULL under system SVM, where the host address is all there is
+    cl_mem parent;          // what sub-buffers are cut from: `buffer`, unless that is one itself
+    size_t origin;          // of `buffer` in `parent`
+    unsigned char *address; // `base.host`, or that of device memory which is from the heap
     sm_cl_mapping reading, writing;
-    bool read_only; // for kernels
-    bool borrowed;  // the driver holds host pages that are not its own
-    bool owns_svm;  // `base.host` is from clSVMAlloc, or from the heap that stands in for it
+    bool is_external, is_acquired; // see external.c
+    bool read_only;                // for kernels
+    bool borrowed;                 // the driver holds host pages that are not its own
+    bool owns_svm; // `address` is from clSVMAlloc, or from the heap that stands in for it
 } sm_cl_memory;
 
 // A cached sub-buffer. An unused one is zeroed.
@@ -50,6 +52,15 @@ typedef struct sm_cl_arm {
     bool transfers, sub_buffers; // whether imported memory takes these
 } sm_cl_arm;
 
+// cl_khr_external_memory, and the function of OpenCL 3.0 that it needs.
+typedef cl_int sm_cl_hand_over(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+                               cl_uint wait_count, const cl_event *waits, cl_event *event);
+typedef struct sm_cl_external {
+    cl_mem (*create)(cl_context context, const cl_ulong *properties, cl_mem_flags flags,
+                     size_t size, void *host, cl_int *code);
+    sm_cl_hand_over *acquire, *release;
+} sm_cl_external;
+
 typedef enum sm_cl_pinning {
     SM_CL_PINNING_UNTRIED,
     SM_CL_PINNING_SAFE,
@@ -70,6 +81,7 @@ typedef struct sm_cl_driver {
     cl_sampler samplers[SM_SAMPLING_COUNT]; // each made when it is first wanted
     _Atomic(uint64_t) local_overstatement;  // 0 until it has been measured
     sm_cl_arm arm;
+    sm_cl_external external;
     _Atomic(sm_cl_pinning) pinning;
 
     sm_mutex lock; // of the rest, from which the unlocked slots remove what they free
@@ -87,6 +99,11 @@ static inline sm_cl_driver *sm_cl_driver_of(sm_driver *driver)
 static inline sm_cl_memory *sm_cl_memory_of(sm_memory *memory)
 {
     return (sm_cl_memory *)memory;
+}
+
+static inline bool sm_cl_binds_address(const sm_cl_driver *cl, const sm_cl_memory *memory)
+{
+    return !memory->buffer || (cl->rules.binds_addresses && memory->address);
 }
 
 // ---- serial.c ----------------------------------------------------------------------------------
@@ -132,6 +149,8 @@ void sm_cl_memory_binding(sm_driver *driver, sm_place place, seam_binding *out);
 
 extern const sm_mapping_api sm_cl_mappings;
 
+// Withdraws movable memory where the rules doubt it, unless it is seen to be shared.
+void sm_cl_learn_mapping(sm_cl_driver *cl);
 // Maps the whole buffer until it is cleared, without fetching the device's bytes.
 seam_status sm_cl_map_for_life(sm_cl_driver *cl, sm_cl_memory *memory);
 // Ends the accesses that are open, and waits until the driver is done with them.
@@ -146,6 +165,15 @@ seam_status sm_cl_memory_import(sm_driver *driver, sm_memory_kind kind, void *da
                                 bool read_only, sm_memory **out);
 seam_status sm_cl_memory_import_handle(sm_driver *driver, const sm_handle *handle, void *data,
                                        size_t size, bool read_only, sm_memory **out);
+
+// ---- external.c --------------------------------------------------------------------------------
+
+// Tells whether the device imports dma-bufs this way, and finds the functions.
+bool sm_cl_learn_external(sm_cl_driver *cl);
+seam_status sm_cl_external_import(sm_cl_driver *cl, sm_cl_memory *memory, int fd);
+// They stand for the start and the end of a host access.
+seam_status sm_cl_external_to_host(sm_cl_driver *cl, sm_cl_memory *memory, seam_access access);
+seam_status sm_cl_external_to_device(sm_cl_driver *cl, sm_cl_memory *memory);
 
 // ---- image.c -----------------------------------------------------------------------------------
 

@@ -113,6 +113,8 @@ static seam_status learn_rules(sm_cl_driver *cl)
         return sm_fail(SEAM_ERROR_DRIVER, "the OpenCL device does not list its extensions.");
     char vendor[256] = "";
     sm_cl.GetPlatformInfo(cl->platform, CL_PLATFORM_VENDOR, sizeof vendor - 1, vendor, NULL);
+    char driver[256] = "";
+    sm_cl.GetDeviceInfo(cl->device, CL_DRIVER_VERSION, sizeof driver - 1, driver, NULL);
     bool has_svm = sm_cl.has_svm && device_version(cl->device) >= 200;
     cl_bitfield svm = has_svm ? ASK(cl->device, DEVICE_SVM_CAPABILITIES, cl_bitfield) : 0;
     if (sm_cl_has_word(extensions, "cl_arm_import_memory"))
@@ -126,6 +128,9 @@ static seam_status learn_rules(sm_cl_driver *cl)
         .fine_svm = svm & SVM_FINE_GRAIN_BUFFER,
         .system_svm = svm & SVM_FINE_GRAIN_SYSTEM,
         .arm_import = cl->arm.import != NULL,
+        .khr_dmabuf = sm_cl_has_word(extensions, "cl_khr_external_memory") &&
+                      device_version(cl->device) >= 300 && sm_cl_learn_external(cl),
+        .driver_major = (unsigned)strtoul(driver, NULL, 10),
         .cache_line = ASK(cl->device, CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE, cl_uint),
     });
     learn_abilities(cl, extensions);

@@ -203,8 +203,9 @@ seam_status sm_cl_memory_import_handle(sm_driver *driver, const sm_handle *handl
     static const intptr_t as_dmabuf[] = {IMPORT_TYPE_ARM, IMPORT_TYPE_DMA_BUF_ARM, 0};
     sm_cl_driver *cl = sm_cl_driver_of(driver);
     sm_cl_memory memory = borrow(SM_MEMORY_SHARED, data, size, read_only);
-    seam_status status = cl->rules.dmabuf == SM_CL_DMABUF_ARM
-                             ? import_arm(cl, &memory, as_dmabuf, &fd)
-                             : import_qcom(cl, &memory, handle);
+    seam_status status =
+        cl->rules.dmabuf == SM_CL_DMABUF_ARM   ? import_arm(cl, &memory, as_dmabuf, &fd)
+        : cl->rules.dmabuf == SM_CL_DMABUF_KHR ? sm_cl_external_import(cl, &memory, fd)
+                                               : import_qcom(cl, &memory, handle);
     return sm_cl_memory_finish(cl, &memory, status, out);
 }

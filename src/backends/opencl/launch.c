@@ -40,9 +40,9 @@ static seam_status bind_memory(sm_cl_driver *cl, const sm_cl_program *own,
         return sm_cl_check(bind_buffer(own, index, NULL), "bind an empty span");
     const sm_cl_memory *memory = sm_cl_memory_of(operand->place.memory);
     cl_mem buffer = memory->buffer;
-    if (!buffer)
+    if (sm_cl_binds_address(cl, memory))
         return sm_cl_check(sm_cl.SetKernelArgSVMPointer(own->kernel, index,
-                                                        memory->base.host + operand->place.offset),
+                                                        memory->address + operand->place.offset),
                            "bind a pointer");
     if (needs_sub_buffer(own, operands, &memory->base))
         SM_TRY(sm_cl_sub_buffer_get(cl, operand->place, operand->size, &buffer));

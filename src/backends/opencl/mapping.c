@@ -3,6 +3,8 @@
 #include "backends/opencl/driver.h"
 #include "base/error.h"
 
+#include <string.h>
+
 // It blocks if `ready` is NULL.
 static void *map(sm_cl_driver *cl, const sm_cl_memory *memory, cl_map_flags flags, cl_event *ready,
                  cl_int *code)
@@ -32,6 +34,26 @@ seam_status sm_cl_map_for_life(sm_cl_driver *cl, sm_cl_memory *memory)
     return sm_cl_check(code, "map host memory for transfers");
 }
 
+// That map gives a driver no reason to copy, so it shows the device's bytes only if they are
+// shared.
+void sm_cl_learn_mapping(sm_cl_driver *cl)
+{
+    if (!cl->rules.doubts_mapping)
+        return;
+    const uint32_t word = 0x5EA3C0DE;
+    sm_cl_memory trial = {.base.size = 4096};
+    trial.buffer = sm_cl.CreateBuffer(cl->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
+                                      trial.base.size, NULL, NULL);
+    bool shares = trial.buffer &&
+                  sm_cl.EnqueueFillBuffer(cl->side, trial.buffer, &word, sizeof word, 0,
+                                          trial.base.size, 0, NULL, NULL) == CL_SUCCESS &&
+                  sm_cl_map_for_life(cl, &trial) == SEAM_OK &&
+                  memcmp(trial.base.host, &word, sizeof word) == 0;
+    sm_cl_memory_clear(cl, &trial);
+    if (!shares)
+        cl->base.facts.sharing.shared = cl->rules.sharing.shared = SM_SHARED_NONE;
+}
+
 // A CPU driver runs a map on the threads that run kernels, so it may take as long as one of those.
 static seam_status begin(sm_driver *driver, sm_memory *memory, seam_access access,
                          uint64_t deadline, unsigned char **data)
@@ -39,6 +61,10 @@ static seam_status begin(sm_driver *driver, sm_memory *memory, seam_access acces
     SM_CL_SERIAL(driver);
     sm_cl_driver *cl = sm_cl_driver_of(driver);
     sm_cl_memory *own = sm_cl_memory_of(memory);
+    if (own->is_external) {
+        *data = memory->host;
+        return sm_cl_external_to_host(cl, own, access);
+    }
     sm_cl_mapping *mapping = mapping_for(own, access);
     cl_int code = CL_SUCCESS;
     if (!mapping->data) {
@@ -81,6 +107,8 @@ static seam_status end(sm_driver *driver, sm_memory *memory, seam_access access)
     SM_CL_SERIAL(driver);
     sm_cl_driver *cl = sm_cl_driver_of(driver);
     sm_cl_memory *own = sm_cl_memory_of(memory);
+    if (own->is_external)
+        return access == SEAM_ACCESS_WRITE ? sm_cl_external_to_device(cl, own) : SEAM_OK;
     void *reading = own->reading.data;
     bool ambiguous = access == SEAM_ACCESS_WRITE && reading == own->writing.data;
     SM_TRY(unmap(cl, own, mapping_for(own, access)));
@@ -99,6 +127,8 @@ static seam_status end(sm_driver *driver, sm_memory *memory, seam_access access)
 
 void sm_cl_unmap_all(sm_cl_driver *cl, sm_cl_memory *memory)
 {
+    if (memory->is_acquired)
+        sm_cl_external_to_host(cl, memory, SEAM_ACCESS_WRITE);
     bool ever_mapped = memory->writing.data || memory->base.needs_map;
     sm_cl_mapping *both[] = {&memory->reading, &memory->writing};
     for (size_t i = 0; i < 2; i++) {
@@ -110,4 +140,4 @@ void sm_cl_unmap_all(sm_cl_driver *cl, sm_cl_memory *memory)
         sm_cl.Finish(cl->side);
 }
 
-const sm_mapping_api sm_cl_mappings = {begin, end};
+const sm_mapping_api sm_cl_mappings = {.begin = begin, .end = end};

@@ -56,9 +56,9 @@ void sm_cl_memory_clear(sm_cl_driver *cl, sm_cl_memory *memory)
     else if (memory->buffer)
         sm_cl.ReleaseMemObject(memory->buffer);
     if (memory->owns_svm && cl->rules.heap_is_svm)
-        sm_aligned_free(memory->base.host);
+        sm_aligned_free(memory->address);
     else if (memory->owns_svm)
-        sm_cl.SVMFree(cl->context, memory->base.host);
+        sm_cl.SVMFree(cl->context, memory->address);
 }
 
 void sm_cl_memory_free(sm_driver *driver, sm_memory *memory)
@@ -79,7 +79,9 @@ seam_status sm_cl_memory_finish(sm_cl_driver *cl, sm_cl_memory *memory, seam_sta
         return status == SEAM_OK ? sm_fail_memory("an OpenCL buffer") : status;
     }
     *kept = *memory;
-    kept->base.no_offsets |= cl->rules.no_sub_buffers;
+    if (!kept->address)
+        kept->address = kept->base.host;
+    kept->base.no_offsets |= cl->rules.no_sub_buffers && !sm_cl_binds_address(cl, kept);
     if (!kept->parent)
         kept->parent = kept->buffer;
     *out = &kept->base;
@@ -101,7 +103,7 @@ static seam_status create(sm_cl_driver *cl, sm_cl_memory *memory, cl_mem_flags f
 {
     cl_int code;
     memory->buffer = sm_cl.CreateBuffer(cl->context, CL_MEM_READ_WRITE | flags, memory->base.size,
-                                        memory->base.host, &code);
+                                        memory->address, &code);
     return check_allocation(code, memory->base.size);
 }
 
@@ -131,20 +133,21 @@ static seam_status alloc_staging(sm_cl_driver *cl, sm_cl_memory *memory)
 static seam_status alloc_svm(sm_cl_driver *cl, sm_cl_memory *memory)
 {
     size_t size = memory->base.size;
-    memory->base.host =
+    memory->address =
         cl->rules.heap_is_svm
             ? sm_aligned_alloc(size, WIDEST_TYPE)
             : sm_cl.SVMAlloc(cl->context, CL_MEM_READ_WRITE | MEM_SVM_FINE_GRAIN_BUFFER, size, 0);
-    if (!memory->base.host)
+    if (!memory->address)
         return check_allocation(CL_MEM_OBJECT_ALLOCATION_FAILURE, memory->base.size);
     memory->owns_svm = true;
+    memory->base.host = memory->base.kind == SM_MEMORY_DEVICE ? NULL : memory->address;
     return create(cl, memory, CL_MEM_USE_HOST_PTR);
 }
 
 static seam_status allocate(sm_cl_driver *cl, sm_cl_memory *memory)
 {
     if (memory->base.kind == SM_MEMORY_DEVICE)
-        return alloc_device(cl, memory);
+        return cl->rules.binds_addresses ? alloc_svm(cl, memory) : alloc_device(cl, memory);
     if (memory->base.kind == SM_MEMORY_STAGING && !cl->rules.heap_is_svm)
         return alloc_staging(cl, memory);
     if (cl->rules.sharing.shared == SM_SHARED_STABLE)
@@ -194,7 +197,7 @@ void sm_cl_memory_binding(sm_driver *driver, sm_place place, seam_binding *out)
 {
     (void)driver;
     const sm_cl_memory *memory = sm_cl_memory_of(place.memory);
-    bool is_svm = memory->owns_svm || !memory->buffer;
+    bool is_svm = memory->base.host && (memory->owns_svm || !memory->buffer);
     out->handle = (uintptr_t)memory->buffer;
     out->offset = place.offset;
     out->address = is_svm ? (uintptr_t)(memory->base.host + place.offset) : 0;

@@ -52,6 +52,9 @@ static void software_rules(const sm_cl_traits *traits, sm_cl_rules *rules)
     // Its SVM blocks are heap blocks in a list, which it walks for each buffer over host memory.
     // A map does nothing, and yet waits for a thread that is not running a kernel.
     rules->heap_is_svm = traits->fine_svm;
+    // Later versions walk a buffer's sub-buffers with no lock, while a worker may be freeing one.
+    rules->no_sub_buffers = traits->driver_major >= 6;
+    rules->binds_addresses = rules->no_sub_buffers && traits->fine_svm && traits->system_svm;
 }
 
 // Intel copies, silently, unless both ends are on cache lines. It refuses read-only pages with an
@@ -96,7 +99,9 @@ static sm_cl_dmabuf_route dmabuf_route(const sm_cl_traits *traits)
         return SM_CL_DMABUF_ARM;
     if (has(traits, "cl_qcom_dmabuf_host_ptr"))
         return SM_CL_DMABUF_QCOM;
-    return has(traits, "cl_qcom_ion_host_ptr") ? SM_CL_DMABUF_QCOM_ION : SM_CL_DMABUF_NONE;
+    if (has(traits, "cl_qcom_ion_host_ptr"))
+        return SM_CL_DMABUF_QCOM_ION;
+    return traits->khr_dmabuf ? SM_CL_DMABUF_KHR : SM_CL_DMABUF_NONE;
 }
 
 sm_cl_rules sm_cl_choose_rules(const sm_cl_traits *traits)
@@ -131,6 +136,11 @@ sm_cl_rules sm_cl_choose_rules(const sm_cl_traits *traits)
         rules.no_sub_buffers = true;
     } else {
         import_by(&rules, traits->system_svm ? SM_CL_ROUTE_SYSTEM_SVM : SM_CL_ROUTE_HOST_PTR);
+        // Should the probe find that it copies imports, it may still share what it allocates.
+        if (rules.sharing.unified && rules.sharing.shared == SM_SHARED_NONE) {
+            rules.sharing.shared = SM_SHARED_MOVABLE;
+            rules.doubts_mapping = true;
+        }
     }
     return rules;
 }

@@ -10,8 +10,10 @@ typedef struct sm_cl_traits {
     const char *extensions; // of the device
     seam_device_kind kind;
     bool fine_svm, system_svm;
-    bool arm_import;   // clImportMemoryARM was found, which some phones list and then hide
-    size_t cache_line; // bytes; 0 if unknown
+    bool arm_import;       // clImportMemoryARM was found, which some phones list and then hide
+    bool khr_dmabuf;       // cl_khr_external_memory takes a dma-buf, and its functions were found
+    unsigned driver_major; // the first number of the driver's own version
+    size_t cache_line;     // bytes; 0 if unknown
 } sm_cl_traits;
 
 // The way from a caller's pointer to something that kernels use in place.
@@ -26,7 +28,8 @@ typedef enum sm_cl_dmabuf_route {
     SM_CL_DMABUF_NONE,
     SM_CL_DMABUF_ARM,
     SM_CL_DMABUF_QCOM,
-    SM_CL_DMABUF_QCOM_ION // the same descriptor under its older name
+    SM_CL_DMABUF_QCOM_ION, // the same descriptor under its older name
+    SM_CL_DMABUF_KHR
 } sm_cl_dmabuf_route;
 
 typedef struct sm_cl_rules {
@@ -47,6 +50,8 @@ typedef struct sm_cl_rules {
     bool trusts_binaries;    // another driver's binary ends the process
     bool pads_local;         // a kernel that has no local memory may report a byte of it
     bool heap_is_svm;        // any host memory is as good as fine-grained SVM, and needs no map
+    bool doubts_mapping;     // movable memory may be a copy, so it must be seen not to be
+    bool binds_addresses;    // kernels get the host address of any buffer that has one
     bool allocates_on_host;  // device buffers and images need CL_MEM_ALLOC_HOST_PTR
     bool one_call_at_a_time; // in the whole process, though the specification allows any number
 } sm_cl_rules;

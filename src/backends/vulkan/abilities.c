@@ -1,72 +1,91 @@
 // Chooses a new device's extensions and features, and reads them back from any create info.
 #include "backends/vulkan/abilities.h"
 
-#include "backends/vulkan/spirv.h"
+#include "backends/vulkan/capabilities.h"
 #include "base/numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define NEVER_CORE UINT32_MAX
+#define NEVER UINT32_MAX
+#define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
 
 // Something that comes with a version of Vulkan, or before that with an extension.
 typedef struct wish {
-    uint32_t core_version;
-    VkStructureType type; // of its features, if `offset` is not 0
-    size_t offset;        // of its features in the request
     const char *extension;
+    uint32_t core_minor; // the version is 1.this
+    uint32_t type;       // of its features; 0 if it has none
+    uint32_t left_off;   // a bit for each of those that is not wanted
 } wish;
-
-#define FEATURES(member, type) \
-    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##type, offsetof(sm_vk_request, member)
 
 // Robust access is left off: it slows every kernel, and the other APIs have none.
 static const wish wishes[] = {
-    {VK_API_VERSION_1_1, FEATURES(storage16, 16BIT_STORAGE_FEATURES), "VK_KHR_16bit_storage"},
-    {VK_API_VERSION_1_1, FEATURES(variable_pointers, VARIABLE_POINTERS_FEATURES),
-     "VK_KHR_variable_pointers"},
-    {VK_API_VERSION_1_2, FEATURES(storage8, 8BIT_STORAGE_FEATURES), "VK_KHR_8bit_storage"},
-    {VK_API_VERSION_1_2, FEATURES(small_types, SHADER_FLOAT16_INT8_FEATURES),
-     "VK_KHR_shader_float16_int8"},
-    {VK_API_VERSION_1_2, FEATURES(atomics64, SHADER_ATOMIC_INT64_FEATURES),
-     "VK_KHR_shader_atomic_int64"},
-    {VK_API_VERSION_1_2, FEATURES(subgroup_types, SHADER_SUBGROUP_EXTENDED_TYPES_FEATURES),
-     "VK_KHR_shader_subgroup_extended_types"},
-    {VK_API_VERSION_1_2, FEATURES(scalar_layout, SCALAR_BLOCK_LAYOUT_FEATURES),
-     "VK_EXT_scalar_block_layout"},
-    {VK_API_VERSION_1_2, FEATURES(uniform_layout, UNIFORM_BUFFER_STANDARD_LAYOUT_FEATURES),
-     "VK_KHR_uniform_buffer_standard_layout"},
-    {VK_API_VERSION_1_2, FEATURES(indexing, DESCRIPTOR_INDEXING_FEATURES),
-     "VK_EXT_descriptor_indexing"},
-    {VK_API_VERSION_1_2, FEATURES(memory_model, VULKAN_MEMORY_MODEL_FEATURES),
-     "VK_KHR_vulkan_memory_model"},
-    {VK_API_VERSION_1_2, FEATURES(addresses, BUFFER_DEVICE_ADDRESS_FEATURES),
-     "VK_KHR_buffer_device_address"},
-    {VK_API_VERSION_1_2, FEATURES(timelines, TIMELINE_SEMAPHORE_FEATURES),
-     "VK_KHR_timeline_semaphore"},
-    {VK_API_VERSION_1_2, FEATURES(query_reset, HOST_QUERY_RESET_FEATURES),
-     "VK_EXT_host_query_reset"},
-    {VK_API_VERSION_1_3, FEATURES(maintenance4, MAINTENANCE_4_FEATURES), "VK_KHR_maintenance4"},
-    {VK_API_VERSION_1_3, .extension = "VK_KHR_shader_non_semantic_info"},
-    {NEVER_CORE, FEATURES(float_atomics, SHADER_ATOMIC_FLOAT_FEATURES_EXT),
-     "VK_EXT_shader_atomic_float"},
-    {NEVER_CORE, .extension = "VK_KHR_push_descriptor"},
-    {NEVER_CORE, .extension = "VK_EXT_external_memory_host"},
-    {NEVER_CORE, .extension = "VK_KHR_external_memory_fd"},
-    {NEVER_CORE, .extension = "VK_EXT_external_memory_dma_buf"},
-    {NEVER_CORE, .extension = "VK_NV_shader_sm_builtins"},
-    {NEVER_CORE, .extension = "VK_AMD_shader_core_properties"},
+    {"VK_KHR_16bit_storage", 1, .type = TYPE(16BIT_STORAGE_FEATURES)},
+    {"VK_KHR_variable_pointers", 1, .type = TYPE(VARIABLE_POINTERS_FEATURES)},
+    {"VK_KHR_shader_draw_parameters", 1, .type = TYPE(SHADER_DRAW_PARAMETERS_FEATURES)},
+    {"VK_KHR_8bit_storage", 2, .type = TYPE(8BIT_STORAGE_FEATURES)},
+    {"VK_KHR_shader_float16_int8", 2, .type = TYPE(SHADER_FLOAT16_INT8_FEATURES)},
+    {"VK_KHR_shader_atomic_int64", 2, .type = TYPE(SHADER_ATOMIC_INT64_FEATURES)},
+    {"VK_KHR_shader_subgroup_extended_types", 2,
+     .type = TYPE(SHADER_SUBGROUP_EXTENDED_TYPES_FEATURES)},
+    {"VK_KHR_shader_float_controls", 2, .type = 0},
+    {"VK_EXT_scalar_block_layout", 2, .type = TYPE(SCALAR_BLOCK_LAYOUT_FEATURES)},
+    {"VK_KHR_uniform_buffer_standard_layout", 2,
+     .type = TYPE(UNIFORM_BUFFER_STANDARD_LAYOUT_FEATURES)},
+    {"VK_EXT_descriptor_indexing", 2, .type = TYPE(DESCRIPTOR_INDEXING_FEATURES)},
+    {"VK_KHR_vulkan_memory_model", 2, .type = TYPE(VULKAN_MEMORY_MODEL_FEATURES)},
+    {"VK_KHR_buffer_device_address", 2, TYPE(BUFFER_DEVICE_ADDRESS_FEATURES), .left_off = ~1U},
+    {"VK_KHR_timeline_semaphore", 2, .type = TYPE(TIMELINE_SEMAPHORE_FEATURES)},
+    {"VK_EXT_host_query_reset", 2, .type = TYPE(HOST_QUERY_RESET_FEATURES)},
+    {"VK_KHR_maintenance4", 3, .type = TYPE(MAINTENANCE_4_FEATURES)},
+    {"VK_KHR_shader_non_semantic_info", 3, .type = 0},
+    {"VK_KHR_shader_integer_dot_product", 3, .type = TYPE(SHADER_INTEGER_DOT_PRODUCT_FEATURES)},
+    {"VK_KHR_zero_initialize_workgroup_memory", 3,
+     .type = TYPE(ZERO_INITIALIZE_WORKGROUP_MEMORY_FEATURES)},
+    {"VK_EXT_shader_demote_to_helper_invocation", 3,
+     .type = TYPE(SHADER_DEMOTE_TO_HELPER_INVOCATION_FEATURES)},
+    {"VK_KHR_shader_subgroup_rotate", 4, .type = SM_VK_SUBGROUP_ROTATE},
+    {"VK_KHR_shader_expect_assume", 4, .type = SM_VK_EXPECT_ASSUME},
+    {"VK_KHR_shader_float_controls2", 4, .type = SM_VK_FLOAT_CONTROLS_2},
+    {"VK_KHR_push_descriptor", NEVER, .type = 0},
+    {"VK_EXT_external_memory_host", NEVER, .type = 0},
+    {"VK_KHR_external_memory_fd", NEVER, .type = 0},
+    {"VK_EXT_external_memory_dma_buf", NEVER, .type = 0},
+    {"VK_EXT_queue_family_foreign", NEVER, .type = 0},
+    {"VK_EXT_shader_atomic_float", NEVER, .type = TYPE(SHADER_ATOMIC_FLOAT_FEATURES_EXT)},
+    {"VK_EXT_shader_atomic_float2", NEVER, .type = TYPE(SHADER_ATOMIC_FLOAT_2_FEATURES_EXT)},
+    {"VK_EXT_shader_subgroup_ballot", NEVER, .type = 0},
+    {"VK_EXT_shader_subgroup_vote", NEVER, .type = 0},
+    {"VK_EXT_shader_replicated_composites", NEVER, .type = SM_VK_REPLICATED},
+    {"VK_EXT_shader_float8", NEVER, .type = SM_VK_FLOAT8},
+    {"VK_KHR_shader_bfloat16", NEVER, .type = SM_VK_BFLOAT16},
+    {"VK_KHR_shader_clock", NEVER, .type = TYPE(SHADER_CLOCK_FEATURES_KHR)},
+    {"VK_KHR_shader_maximal_reconvergence", NEVER, .type = SM_VK_RECONVERGENCE},
+    {"VK_KHR_shader_subgroup_uniform_control_flow", NEVER,
+     .type = TYPE(SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR)},
+    {"VK_KHR_cooperative_matrix", NEVER, SM_VK_MATRICES, .left_off = ~1U},
+    {"VK_NV_cooperative_matrix", NEVER, TYPE(COOPERATIVE_MATRIX_FEATURES_NV), .left_off = ~1U},
+    {"VK_NV_cooperative_matrix2", NEVER, .type = SM_VK_MATRICES_2},
+    {"VK_NV_shader_sm_builtins", NEVER, .type = TYPE(SHADER_SM_BUILTINS_FEATURES_NV)},
+    {"VK_NV_shader_subgroup_partitioned", NEVER, .type = 0},
+    {"VK_AMD_shader_core_properties", NEVER, .type = 0},
+    {"VK_AMD_shader_ballot", NEVER, .type = 0},
+    {"VK_AMD_shader_trinary_minmax", NEVER, .type = 0},
+    {"VK_AMD_gcn_shader", NEVER, .type = 0},
     // A device that has this one may not be created without it.
-    {NEVER_CORE, .extension = "VK_KHR_portability_subset"},
+    {"VK_KHR_portability_subset", NEVER, .type = 0},
+    // It needs SPIR-V 1.4, so it is last, and left out before Vulkan 1.2.
+    {"VK_KHR_workgroup_memory_explicit_layout", NEVER,
+     .type = TYPE(WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR)},
 };
 
-_Static_assert(SM_COUNT(wishes) <= SM_COUNT(((sm_vk_request *)0)->extensions),
-               "every extension needs a place in the request");
+_Static_assert(SM_COUNT(wishes) <= SM_VK_MAX_WISHES, "every wish needs a place in the request");
 
-static void grant(const wish *wanted, uint32_t version, const VkExtensionProperties *offered,
+static void grant(size_t index, uint32_t minor, const VkExtensionProperties *offered,
                   uint32_t count, sm_vk_request *request)
 {
-    if (version < wanted->core_version) {
+    const wish *wanted = &wishes[index];
+    if (minor < wanted->core_minor) {
         uint32_t i = 0;
         while (i < count && strcmp(offered[i].extensionName, wanted->extension) != 0)
             i++;
@@ -74,18 +93,26 @@ static void grant(const wish *wanted, uint32_t version, const VkExtensionPropert
             return;
         request->extensions[request->info.enabledExtensionCount++] = wanted->extension;
     }
-    if (wanted->offset) {
-        char *features = (char *)request + wanted->offset;
-        VkBaseOutStructure header = {wanted->type, request->core.pNext};
-        memcpy(features, &header, sizeof header);
-        request->core.pNext = features;
+    if (wanted->type) {
+        request->features[index] =
+            (sm_vk_features){.type = (VkStructureType)wanted->type, .next = request->core.pNext};
+        request->core.pNext = &request->features[index];
     }
+}
+
+static void leave_off(const wish *wanted, sm_vk_features *features)
+{
+    for (size_t i = 0; i < SM_COUNT(features->on); i++)
+        features->on[i] &= !(wanted->left_off >> i & 1);
+    // The memory model without the device's scope would outlaw every shader's ordinary atomics.
+    if (wanted->type == TYPE(VULKAN_MEMORY_MODEL_FEATURES))
+        features->on[0] &= features->on[1];
 }
 
 seam_status sm_vk_request_abilities(const sm_vk_api *vk, VkPhysicalDevice device, uint32_t version,
                                     sm_vk_request *request)
 {
-    uint32_t count = 0;
+    uint32_t count = 0, minor = VK_API_VERSION_MINOR(version);
     SM_VK_TRY(vk, EnumerateDeviceExtensionProperties, device, NULL, &count, NULL);
     VkExtensionProperties *offered = calloc(count + 1, sizeof *offered);
     if (!offered)
@@ -97,33 +124,19 @@ seam_status sm_vk_request_abilities(const sm_vk_api *vk, VkPhysicalDevice device
                                          .pNext = &request->core,
                                          .pQueueCreateInfos = request->queues,
                                          .ppEnabledExtensionNames = request->extensions};
-    request->core.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2;
-    for (size_t i = 0; i < SM_COUNT(wishes); i++)
-        grant(&wishes[i], version, offered, count, request);
+    request->core.sType = TYPE(FEATURES_2);
+    for (size_t i = 0; i < SM_COUNT(wishes) - (minor < 2); i++)
+        grant(i, minor, offered, count, request);
     free(offered);
 
     vk->GetPhysicalDeviceFeatures2(device, &request->core);
-    VkPhysicalDeviceFeatures all = request->core.features;
-    request->core.features = (VkPhysicalDeviceFeatures){
-        .shaderFloat64 = all.shaderFloat64,
-        .shaderInt64 = all.shaderInt64,
-        .shaderInt16 = all.shaderInt16,
-        .shaderUniformBufferArrayDynamicIndexing = all.shaderUniformBufferArrayDynamicIndexing,
-        .shaderSampledImageArrayDynamicIndexing = all.shaderSampledImageArrayDynamicIndexing,
-        .shaderStorageBufferArrayDynamicIndexing = all.shaderStorageBufferArrayDynamicIndexing,
-        .shaderStorageImageArrayDynamicIndexing = all.shaderStorageImageArrayDynamicIndexing,
-        .shaderImageGatherExtended = all.shaderImageGatherExtended,
-        .shaderStorageImageExtendedFormats = all.shaderStorageImageExtendedFormats,
-        .shaderStorageImageReadWithoutFormat = all.shaderStorageImageReadWithoutFormat,
-        .shaderStorageImageWriteWithoutFormat = all.shaderStorageImageWriteWithoutFormat};
-    request->addresses.bufferDeviceAddressCaptureReplay = VK_FALSE;
-    request->addresses.bufferDeviceAddressMultiDevice = VK_FALSE;
-    // The memory model without this scope would outlaw every shader's ordinary atomics.
-    request->memory_model.vulkanMemoryModel &= request->memory_model.vulkanMemoryModelDeviceScope;
+    request->core.features = sm_vk_shader_features(&request->core.features);
+    for (size_t i = 0; i < SM_COUNT(wishes); i++)
+        leave_off(&wishes[i], &request->features[i]);
     return SEAM_OK;
 }
 
-static bool has_extension(const VkDeviceCreateInfo *info, const char *name)
+bool sm_vk_has_extension(const VkDeviceCreateInfo *info, const char *name)
 {
     for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
         if (strcmp(info->ppEnabledExtensionNames[i], name) == 0)
@@ -131,80 +144,60 @@ static bool has_extension(const VkDeviceCreateInfo *info, const char *name)
     return false;
 }
 
-static const void *find_in_chain(const void *chain, VkStructureType type)
+static bool has_other_extensions(const VkDeviceCreateInfo *info)
+{
+    uint32_t known = 0;
+    for (size_t i = 0; i < SM_COUNT(wishes); i++)
+        known += sm_vk_has_extension(info, wishes[i].extension);
+    return known < info->enabledExtensionCount;
+}
+
+const void *sm_vk_find_in_chain(const void *chain, uint32_t type)
 {
     while (chain) {
         VkBaseInStructure header;
         memcpy(&header, chain, sizeof header);
-        if (header.sType == type)
+        if ((uint32_t)header.sType == type)
             break;
         chain = header.pNext;
     }
     return chain;
 }
 
-#define FIND(Name, TYPE)                                        \
-    ((const VkPhysicalDevice##Name *)find_in_chain(info->pNext, \
-                                                   VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##TYPE))
-#define IS_ON(Name, TYPE, feature) (FIND(Name, TYPE) && FIND(Name, TYPE)->feature)
+#define FIND(Name, NAME) \
+    ((const VkPhysicalDevice##Name *)sm_vk_find_in_chain(info->pNext, TYPE(NAME)))
+#define IS_ON(Name, NAME, feature) (FIND(Name, NAME) && FIND(Name, NAME)->feature)
 
 // A feature may be turned on in its own struct, or in that of the version which took it in.
-#define ON(minor, Name, TYPE, feature)                  \
-    (IS_ON(Name##Features, TYPE##_FEATURES, feature) || \
-     IS_ON(Vulkan1##minor##Features, VULKAN_1_##minor##_FEATURES, feature))
+#define ON(Name, NAME, feature)                         \
+    (IS_ON(Name##Features, NAME##_FEATURES, feature) || \
+     IS_ON(Vulkan12Features, VULKAN_1_2_FEATURES, feature))
+
+const VkPhysicalDeviceFeatures *sm_vk_core_features(const VkDeviceCreateInfo *info)
+{
+    const VkPhysicalDeviceFeatures2 *chained = FIND(Features2, FEATURES_2);
+    return chained ? &chained->features : info->pEnabledFeatures;
+}
 
 sm_vk_abilities sm_vk_abilities_of(const VkDeviceCreateInfo *info)
 {
     if (!info)
         return (sm_vk_abilities){0};
-    const VkPhysicalDeviceFeatures2 *chained = FIND(Features2, FEATURES_2);
-    const VkPhysicalDeviceFeatures *core = chained ? &chained->features : info->pEnabledFeatures;
+    const VkPhysicalDeviceFeatures *core = sm_vk_core_features(info);
     return (sm_vk_abilities){
-        .host_import = has_extension(info, "VK_EXT_external_memory_host"),
-        .dmabuf_import = has_extension(info, "VK_EXT_external_memory_dma_buf"),
-        .push_descriptors = has_extension(info, "VK_KHR_push_descriptor"),
-        .maintenance4 = has_extension(info, "VK_KHR_maintenance4"),
-        .counts_multiprocessors = has_extension(info, "VK_NV_shader_sm_builtins"),
-        .counts_compute_units = has_extension(info, "VK_AMD_shader_core_properties"),
-        .host_query_reset = ON(2, HostQueryReset, HOST_QUERY_RESET, hostQueryReset),
-        .addresses = ON(2, BufferDeviceAddress, BUFFER_DEVICE_ADDRESS, bufferDeviceAddress),
-        .float16 = ON(2, ShaderFloat16Int8, SHADER_FLOAT16_INT8, shaderFloat16),
+        .host_import = sm_vk_has_extension(info, "VK_EXT_external_memory_host"),
+        .dmabuf_import = sm_vk_has_extension(info, "VK_EXT_external_memory_dma_buf"),
+        .foreign_queues = sm_vk_has_extension(info, "VK_EXT_queue_family_foreign"),
+        .push_descriptors = sm_vk_has_extension(info, "VK_KHR_push_descriptor"),
+        .maintenance4 = sm_vk_has_extension(info, "VK_KHR_maintenance4"),
+        .float_controls = sm_vk_has_extension(info, "VK_KHR_shader_float_controls"),
+        .counts_multiprocessors = sm_vk_has_extension(info, "VK_NV_shader_sm_builtins"),
+        .counts_compute_units = sm_vk_has_extension(info, "VK_AMD_shader_core_properties"),
+        .other_extensions = has_other_extensions(info),
+        .host_query_reset = ON(HostQueryReset, HOST_QUERY_RESET, hostQueryReset),
+        .timelines = ON(TimelineSemaphore, TIMELINE_SEMAPHORE, timelineSemaphore),
+        .addresses = ON(BufferDeviceAddress, BUFFER_DEVICE_ADDRESS, bufferDeviceAddress),
+        .float16 = ON(ShaderFloat16Int8, SHADER_FLOAT16_INT8, shaderFloat16),
         .float64 = core && core->shaderFloat64,
-        .int8 = ON(2, ShaderFloat16Int8, SHADER_FLOAT16_INT8, shaderInt8),
-        .int16 = core && core->shaderInt16,
-        .int64 = core && core->shaderInt64,
-        .atomics64 = ON(2, ShaderAtomicInt64, SHADER_ATOMIC_INT64, shaderBufferInt64Atomics),
-        .storage8 = ON(2, 8BitStorage, 8BIT_STORAGE, storageBuffer8BitAccess),
-        .storage16 = ON(1, 16BitStorage, 16BIT_STORAGE, storageBuffer16BitAccess),
-        .uniform8 = ON(2, 8BitStorage, 8BIT_STORAGE, uniformAndStorageBuffer8BitAccess),
-        .uniform16 = ON(1, 16BitStorage, 16BIT_STORAGE, uniformAndStorageBuffer16BitAccess),
-        .non_uniform_indexing = ON(2, DescriptorIndexing, DESCRIPTOR_INDEXING,
-                                   shaderStorageBufferArrayNonUniformIndexing),
     };
-}
-
-const char *sm_vk_missing_feature(const sm_vk_abilities *has, uint32_t capability)
-{
-    const struct {
-        uint32_t capability;
-        bool on;
-        const char *feature;
-    } needs[] = {
-        {9, has->float16, "shaderFloat16"},
-        {10, has->float64, "shaderFloat64"},
-        {11, has->int64, "shaderInt64"},
-        {12, has->atomics64, "shaderBufferInt64Atomics"},
-        {22, has->int16, "shaderInt16"},
-        {39, has->int8, "shaderInt8"},
-        {4433, has->storage16, "storageBuffer16BitAccess"},
-        {4448, has->storage8, "storageBuffer8BitAccess"},
-        {4434, has->uniform16, "uniformAndStorageBuffer16BitAccess"},
-        {4449, has->uniform8, "uniformAndStorageBuffer8BitAccess"},
-        {5308, has->non_uniform_indexing, "shaderStorageBufferArrayNonUniformIndexing"},
-        {SM_SPIRV_ADDRESSES, has->addresses, "bufferDeviceAddress"},
-    };
-    for (size_t i = 0; i < SM_COUNT(needs); i++)
-        if (needs[i].capability == capability && !needs[i].on)
-            return needs[i].feature;
-    return NULL;
 }

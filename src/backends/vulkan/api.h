@@ -5,18 +5,19 @@
 #include "backends/vulkan/native.h"
 #include "base/error.h"
 
-#define SM_VK_INSTANCE_FUNCTIONS(X)           \
-    X(CreateDevice)                           \
-    X(DestroyInstance)                        \
-    X(EnumerateDeviceExtensionProperties)     \
-    X(EnumeratePhysicalDevices)               \
-    X(GetDeviceProcAddr)                      \
-    X(GetPhysicalDeviceFeatures2)             \
-    X(GetPhysicalDeviceFormatProperties)      \
-    X(GetPhysicalDeviceImageFormatProperties) \
-    X(GetPhysicalDeviceMemoryProperties)      \
-    X(GetPhysicalDeviceProperties)            \
-    X(GetPhysicalDeviceProperties2)           \
+#define SM_VK_INSTANCE_FUNCTIONS(X)              \
+    X(CreateDevice)                              \
+    X(DestroyInstance)                           \
+    X(EnumerateDeviceExtensionProperties)        \
+    X(EnumeratePhysicalDevices)                  \
+    X(GetDeviceProcAddr)                         \
+    X(GetPhysicalDeviceExternalBufferProperties) \
+    X(GetPhysicalDeviceFeatures2)                \
+    X(GetPhysicalDeviceFormatProperties)         \
+    X(GetPhysicalDeviceImageFormatProperties)    \
+    X(GetPhysicalDeviceMemoryProperties)         \
+    X(GetPhysicalDeviceProperties)               \
+    X(GetPhysicalDeviceProperties2)              \
     X(GetPhysicalDeviceQueueFamilyProperties)
 
 #define SM_VK_DEVICE_FUNCTIONS(X)   \

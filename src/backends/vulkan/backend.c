@@ -9,6 +9,7 @@
 static const sm_mapping_api mapping = {
     .begin = sm_vk_mapping_begin,
     .end = sm_vk_mapping_end,
+    .sync = sm_vk_mapping_sync,
 };
 
 static const sm_graph_api graphs = {

@@ -26,7 +26,7 @@ static int type_rank(const sm_vk_driver *driver, sm_memory_kind kind, VkMemoryPr
     // On a discrete card, memory that is both local and visible is a small window, slow to read.
     if (kind == SM_MEMORY_DEVICE)
         return flags & LOCAL ? 1 + !(flags & VISIBLE) + 2 * is_readable(driver, flags) : 0;
-    if (!(flags & VISIBLE) || (kind != SM_MEMORY_SHARED && !(flags & COHERENT)))
+    if (!(flags & VISIBLE) || (kind == SM_MEMORY_PINNED && !(flags & COHERENT)))
         return 0;
     // The host reads uncached memory so slowly that flushing by hand is the smaller cost.
     bool well_placed = !!(flags & LOCAL) == driver->base.facts.sharing.unified;
@@ -78,6 +78,40 @@ static seam_status count_block(sm_vk_driver *driver, bool importing)
                    held, limit);
 }
 
+static VkBufferUsageFlags buffer_usage(const sm_vk_driver *driver)
+{
+    return VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+           VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
+           VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_VERTEX_BUFFER_BIT |
+           VK_BUFFER_USAGE_INDEX_BUFFER_BIT |
+           (driver->has.addresses ? VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT : 0);
+}
+
+static VkExternalMemoryFeatureFlags import_features(const sm_vk_driver *driver,
+                                                    VkExternalMemoryHandleTypeFlagBits handle_type)
+{
+    VkPhysicalDeviceExternalBufferInfo info = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO,
+        .usage = buffer_usage(driver),
+        .handleType = handle_type};
+    VkExternalBufferProperties told = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_BUFFER_PROPERTIES};
+    driver->vk.GetPhysicalDeviceExternalBufferProperties(driver->native.physical_device, &info,
+                                                         &told);
+    return told.externalMemoryProperties.externalMemoryFeatures;
+}
+
+void sm_vk_learn_imports(sm_vk_driver *driver)
+{
+    sm_vk_abilities *has = &driver->has;
+    has->host_import =
+        has->host_import &&
+        import_features(driver, VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT) &
+            VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT;
+    has->dmabuf_import = has->dmabuf_import &&
+                         import_features(driver, VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT) &
+                             VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT;
+}
+
 // `handle_type` is 0 unless the memory will be imported.
 static seam_status create_buffer(sm_vk_driver *driver, VkExternalMemoryHandleTypeFlags handle_type,
                                  sm_vk_block *block, VkMemoryRequirements *needs)
@@ -88,11 +122,7 @@ static seam_status create_buffer(sm_vk_driver *driver, VkExternalMemoryHandleTyp
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
         .pNext = handle_type ? &external : NULL,
         .size = block->size,
-        .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
-                 VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
-                 VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_VERTEX_BUFFER_BIT |
-                 VK_BUFFER_USAGE_INDEX_BUFFER_BIT |
-                 (driver->has.addresses ? VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT : 0),
+        .usage = buffer_usage(driver),
     };
     if (driver->family_count > 1) {
         info.sharingMode = VK_SHARING_MODE_CONCURRENT;
@@ -243,7 +273,7 @@ seam_status sm_vk_block_import(sm_vk_driver *driver, void *data, size_t size, sm
 seam_status sm_vk_block_import_dmabuf(sm_vk_driver *driver, int fd, void *data, size_t size,
                                       sm_vk_block *out)
 {
-    *out = (sm_vk_block){.size = size, .host = data, .coherent = true};
+    *out = (sm_vk_block){.size = size, .host = data, .coherent = true, .is_foreign = true};
     return finish(driver, import_dmabuf(driver, fd, out), out);
 }
 

@@ -11,8 +11,12 @@ typedef struct sm_vk_block {
     VkDeviceAddress address; // 0 without the feature
     unsigned char *host;     // NULL for device memory that the host does not read
     bool coherent;
+    bool is_foreign;   // a dma-buf: see ownership.h
     uint32_t type_bit; // of its memory type; 0 if imported
 } sm_vk_block;
+
+// Withdraws the imports that the driver offers, but not for buffers such as ours.
+void sm_vk_learn_imports(sm_vk_driver *driver);
 
 seam_status sm_vk_block_alloc(sm_vk_driver *driver, sm_memory_kind kind, size_t size,
                               sm_vk_block *out);

@@ -163,7 +163,11 @@ seam_status sm_vk_launch(sm_driver *base, const sm_launch *launch)
     bool untracked = program->follows_addresses || launch->indirect.memory;
     if (untracked)
         sm_vk_full_barrier(vk, recording->commands);
+    sm_vk_foreign foreign;
+    sm_vk_foreign_of_operands(&foreign, launch->operands, launch->count + launch->reached);
+    sm_vk_acquire(driver, recording->commands, &foreign);
     dispatch(vk, recording->commands, launch);
+    sm_vk_release(driver, recording->commands, &foreign);
     if (untracked)
         sm_vk_full_barrier(vk, recording->commands);
     for_each_image(vk, recording->commands, launch, sm_vk_image_leave);
@@ -178,6 +182,9 @@ seam_status sm_vk_copy(sm_driver *base, sm_lane which, sm_place to, sm_place fro
     sm_vk_touch touches[] = {touch_at(to, size, true), touch_at(from, size, false)};
     sm_vk_order(&driver->vk, lane->open->commands, &lane->hazards, VK_PIPELINE_STAGE_TRANSFER_BIT,
                 touches, SM_COUNT(touches));
+    sm_vk_foreign foreign;
+    sm_vk_foreign_of_memory(&foreign, to.memory, from.memory);
+    sm_vk_acquire(driver, lane->open->commands, &foreign);
     for (size_t done = 0; done < size; done += LONGEST_TRANSFER) {
         VkBufferCopy region = {.dstOffset = touches[0].bytes.offset + done,
                                .srcOffset = touches[1].bytes.offset + done,
@@ -185,6 +192,7 @@ seam_status sm_vk_copy(sm_driver *base, sm_lane which, sm_place to, sm_place fro
         driver->vk.CmdCopyBuffer(lane->open->commands, touches[1].bytes.buffer,
                                  touches[0].bytes.buffer, 1, &region);
     }
+    sm_vk_release(driver, lane->open->commands, &foreign);
     return SEAM_OK;
 }
 
@@ -196,9 +204,13 @@ seam_status sm_vk_fill(sm_driver *base, sm_place to, size_t size, uint32_t word)
     sm_vk_touch touch = touch_at(to, size, true);
     sm_vk_order(&driver->vk, lane->open->commands, &lane->hazards, VK_PIPELINE_STAGE_TRANSFER_BIT,
                 &touch, 1);
+    sm_vk_foreign foreign;
+    sm_vk_foreign_of_memory(&foreign, to.memory, NULL);
+    sm_vk_acquire(driver, lane->open->commands, &foreign);
     for (size_t done = 0; done < size; done += LONGEST_TRANSFER)
         driver->vk.CmdFillBuffer(lane->open->commands, touch.bytes.buffer,
                                  touch.bytes.offset + done, SM_MIN(size - done, LONGEST_TRANSFER),
                                  word);
+    sm_vk_release(driver, lane->open->commands, &foreign);
     return SEAM_OK;
 }

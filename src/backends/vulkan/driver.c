@@ -49,7 +49,7 @@ static void choose_queues(sm_vk_driver *driver)
     take_queue(driver, SM_LANE_WORK, families.compute, taken);
 
     // A fence may be awaited by any number of lanes, which a binary semaphore cannot stand for.
-    bool copies = driver->request.timelines.timelineSemaphore &&
+    bool copies = sm_vk_abilities_of(&driver->request.info).timelines &&
                   take_copy_queue(driver, SM_LANE_UP, &families, taken);
     if (copies && !take_copy_queue(driver, SM_LANE_DOWN, &families, taken)) {
         driver->lanes[SM_LANE_DOWN].family = driver->lanes[SM_LANE_UP].family;
@@ -155,6 +155,7 @@ static void learn_abilities(sm_vk_driver *driver, const VkDeviceCreateInfo *info
     LOAD_IF(addresses, GetBufferDeviceAddress,
             driver->version >= VK_API_VERSION_1_2 ? "vkGetBufferDeviceAddress"
                                                   : "vkGetBufferDeviceAddressKHR");
+    sm_vk_learn_imports(driver);
 }
 
 static sm_vk_driver *new_driver(void)
@@ -175,7 +176,7 @@ static seam_status start(sm_vk_driver *driver, seam_status status, const VkDevic
 {
     if (status == SEAM_OK) {
         learn_abilities(driver, info);
-        sm_vk_learn_facts(driver);
+        sm_vk_learn_facts(driver, info);
         status = sm_vk_lanes_start(driver);
     }
     if (status == SEAM_OK)

@@ -3,9 +3,11 @@
 #define SM_BACKENDS_VULKAN_DRIVER_H
 
 #include "backends/vulkan/abilities.h"
+#include "backends/vulkan/capabilities.h"
 #include "backends/vulkan/lanes.h"
 #include "backends/vulkan/memory.h"
 #include "backends/vulkan/timers.h"
+#include "backends/vulkan/vendors.h"
 #include "os/thread.h"
 
 struct sm_vk_driver {
@@ -19,6 +21,8 @@ struct sm_vk_driver {
 
     uint32_t version; // of Vulkan, as both the instance and the device have it
     sm_vk_abilities has;
+    sm_vk_capabilities capabilities;
+    sm_vk_rules rules;
     VkPhysicalDeviceLimits limits;
     VkPhysicalDeviceMemoryProperties memory;
     uint32_t max_push_descriptors; // 0 without the extension
@@ -41,7 +45,7 @@ static inline sm_vk_driver *sm_vk_driver_of(sm_driver *base)
 seam_status sm_vk_open(size_t index, sm_driver **out);
 void sm_vk_close(sm_driver *base);
 
-// Asks the physical device for its limits, and fills in the facts.
-void sm_vk_learn_facts(sm_vk_driver *driver);
+// Asks the physical device for its limits, and fills in the facts. `info` may be NULL.
+void sm_vk_learn_facts(sm_vk_driver *driver, const VkDeviceCreateInfo *info);
 
 #endif

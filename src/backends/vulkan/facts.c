@@ -15,6 +15,7 @@ typedef struct properties {
     VkPhysicalDeviceMaintenance3Properties allocation;
     VkPhysicalDeviceMaintenance4Properties buffer;
     VkPhysicalDeviceSubgroupProperties subgroup;
+    VkPhysicalDeviceFloatControlsProperties floats;
     VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia;
     VkPhysicalDeviceShaderCorePropertiesAMD amd;
     VkPhysicalDevicePushDescriptorPropertiesKHR push;
@@ -32,6 +33,8 @@ static void ask(const sm_vk_driver *driver, properties *out)
     if (driver->version >= VK_API_VERSION_1_3 || driver->has.maintenance4)
         ASK(buffer, MAINTENANCE_4_PROPERTIES);
     ASK(subgroup, SUBGROUP_PROPERTIES);
+    if (driver->version >= VK_API_VERSION_1_2 || driver->has.float_controls)
+        ASK(floats, FLOAT_CONTROLS_PROPERTIES);
     if (driver->has.counts_multiprocessors)
         ASK(nvidia, SHADER_SM_BUILTINS_PROPERTIES_NV);
     if (driver->has.counts_compute_units)
@@ -63,11 +66,14 @@ static size_t largest_buffer(const properties *told, uint64_t heap)
 
 static sm_sharing sharing_rules(const sm_vk_driver *driver, const properties *told)
 {
+    // A kernel stores whole words, so a buffer starts on one.
+    size_t binding = SM_MAX(driver->base.facts.binding_alignment, 4);
     return (sm_sharing){
         .unified = driver->base.facts.kind != SEAM_DEVICE_KIND_DISCRETE,
         .import = driver->has.host_import ? SM_IMPORT_PAGES : SM_IMPORT_NONE,
-        .address_multiple = driver->base.facts.binding_alignment,
-        .size_multiple = 1,
+        .address_multiple = SM_MAX(binding, driver->rules.written_line),
+        .size_multiple = driver->rules.written_line,
+        .read_only_multiple = binding,
         .granule = SM_MAX((size_t)told->import.minImportedHostPointerAlignment, sm_page_size()),
         .imports_read_only = true,
         .locks_pages =
@@ -94,10 +100,11 @@ static void learn_kernel_limits(sm_facts *facts, const VkPhysicalDeviceLimits *l
     }
 }
 
-void sm_vk_learn_facts(sm_vk_driver *driver)
+void sm_vk_learn_facts(sm_vk_driver *driver, const VkDeviceCreateInfo *info)
 {
     properties told;
     ask(driver, &told);
+    driver->capabilities = sm_vk_capabilities_of(driver->version, info, told.core.pNext);
     driver->limits = told.core.properties.limits;
     driver->max_push_descriptors = told.push.maxPushDescriptors;
     driver->vk.GetPhysicalDeviceMemoryProperties(driver->native.physical_device, &driver->memory);
@@ -106,6 +113,7 @@ void sm_vk_learn_facts(sm_vk_driver *driver)
     sm_listing listing = sm_vk_listing(&told.core.properties);
     memcpy(facts->name, listing.name, sizeof facts->name);
     facts->kind = listing.kind;
+    driver->rules = sm_vk_choose_rules(told.core.properties.vendorID, listing.kind);
     facts->memory_bytes = largest_local_heap(&driver->memory);
     facts->max_buffer = largest_buffer(&told, facts->memory_bytes);
     learn_kernel_limits(facts, &driver->limits);
@@ -117,9 +125,11 @@ void sm_vk_learn_facts(sm_vk_driver *driver)
     facts->has_double = driver->has.float64;
     facts->sharing = sharing_rules(driver, &told);
     facts->copy_alignment = 1;
-    facts->fills_words = true;
+    facts->fills_words = facts->stores_words = true;
     facts->pins = driver->has.host_import;
-    facts->stages_by_import = facts->pins && facts->kind == SEAM_DEVICE_KIND_DISCRETE;
+    facts->touches_imports = driver->rules.touches_imports;
+    facts->stages_by_import =
+        facts->pins && !facts->touches_imports && facts->kind == SEAM_DEVICE_KIND_DISCRETE;
     facts->kernels_read_pinned = true;
     facts->handle_kinds = driver->has.dmabuf_import << SM_HANDLE_DMABUF;
     facts->lanes_share_memory = true;

@@ -303,6 +303,9 @@ static seam_status queue_copy(sm_driver *base, const sm_texel_copy *copy)
         box.imageOffset.z = (int32_t)copy->layer;
         box.imageExtent.depth = (uint32_t)copy->layers;
     }
+    sm_vk_foreign foreign;
+    sm_vk_foreign_of_memory(&foreign, copy->place.memory, NULL);
+    sm_vk_acquire(driver, commands, &foreign);
     sm_vk_image_enter(&driver->vk, commands, image);
     if (copy->to_image)
         driver->vk.CmdCopyBufferToImage(commands, memory->buffer, image->handle,
@@ -311,6 +314,7 @@ static seam_status queue_copy(sm_driver *base, const sm_texel_copy *copy)
         driver->vk.CmdCopyImageToBuffer(commands, image->handle, VK_IMAGE_LAYOUT_GENERAL,
                                         memory->buffer, 1, &box);
     sm_vk_image_leave(&driver->vk, commands, image);
+    sm_vk_release(driver, commands, &foreign);
     return SEAM_OK;
 }
 

@@ -287,16 +287,16 @@ void sm_vk_fence_free(sm_driver *base, sm_fence *fence)
 
 // ---- Scopes ------------------------------------------------------------------------------------
 
-// The caller may use any stage, so the barriers around its commands cover all, and need no list.
+// The caller may use any stage, so the barriers around its commands cover all, whatever it lists.
 seam_status sm_vk_scope_begin(sm_driver *base, const sm_operand *uses, size_t count, void **native)
 {
-    (void)uses;
-    (void)count;
     sm_vk_driver *driver = sm_vk_driver_of(base);
     sm_vk_lane *lane = &driver->lanes[SM_LANE_WORK];
     sm_vk_recording *recording;
     SM_TRY(sm_vk_recording_begin(driver, &lane->spare_recordings, lane->family, &recording));
     sm_vk_full_barrier(&driver->vk, recording->commands);
+    sm_vk_foreign_of_operands(&recording->scope_uses, uses, count);
+    sm_vk_acquire(driver, recording->commands, &recording->scope_uses);
     *native = recording;
     return SEAM_OK;
 }
@@ -313,6 +313,7 @@ seam_status sm_vk_scope_end(sm_driver *base, void *native)
     sm_vk_lane *lane = &driver->lanes[SM_LANE_WORK];
     seam_status status = submit(driver, lane, NULL);
     lane->open = native;
+    sm_vk_release(driver, lane->open->commands, &lane->open->scope_uses);
     sm_vk_full_barrier(&driver->vk, lane->open->commands);
     return status;
 }

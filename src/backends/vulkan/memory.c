@@ -83,6 +83,7 @@ static sm_memory *take_slot(sm_vk_slab *slab, sm_memory_kind kind, size_t size)
         .atoms_offset = offset,
         .atoms_size = slab->slot_size,
         .type_bit = block->type_bit,
+        .is_foreign = block->is_foreign,
         .slab = slab,
     };
     return &slot->base;
@@ -182,16 +183,28 @@ seam_status sm_vk_memory_import(sm_driver *base, sm_memory_kind kind, void *data
     size_t granule = base->facts.sharing.granule;
     size_t lead = (uintptr_t)data % granule;
     size_t whole = sm_round_up(lead + size, granule);
-    if (whole > base->facts.max_buffer)
+    const sm_vk_rules *rules = &sm_vk_driver_of(base)->rules;
+    size_t largest = (size_t)SM_MIN(base->facts.max_buffer, rules->largest_import);
+    if (whole > largest)
         return sm_fail(SEAM_ERROR_LIMIT,
-                       "in whole pages it has %zu bytes, and the largest buffer has %zu.", whole,
-                       base->facts.max_buffer);
+                       "in whole pages it has %zu bytes, and the largest import has %zu.", whole,
+                       largest);
+    // A shared range has been rounded out already. A download would reach a pinned one's
+    // neighbours.
+    if (!read_only && !sm_is_aligned((uintptr_t)data | size, rules->written_line))
+        return sm_fail(SEAM_ERROR_UNSUPPORTED,
+                       "this device writes whole lines, so the address and the size must be "
+                       "multiples of %zu.",
+                       rules->written_line);
     // Vulkan has no read-only import, so a GPU's driver locks the pages for writing. That copies a
     // private mapping of a file, and a refusal may come only at a submission, and lose the device.
     unsigned char *first = (unsigned char *)data - lead;
     if (read_only && base->facts.sharing.locks_pages && !sm_pages_are_anonymous(first, whole, true))
         return sm_fail(SEAM_ERROR_UNSUPPORTED,
                        "Vulkan locks pages for writing, and these may be read-only or a file's.");
+    if (rules->refusal_lingers && sm_pages_are_shared_file(first, whole))
+        return sm_fail(SEAM_ERROR_UNSUPPORTED,
+                       "this driver cannot lock a shared mapping of a file.");
     sm_vk_block block;
     SM_TRY(sm_vk_block_import(sm_vk_driver_of(base), first, whole, &block));
     return take_whole(sm_vk_driver_of(base), &block, kind, whole, out);
@@ -296,12 +309,25 @@ void sm_vk_memory_binding(sm_driver *base, sm_place place, seam_binding *out)
     out->address = memory->address ? memory->address + place.offset : 0;
 }
 
-static VkMappedMemoryRange atoms_of(const sm_vk_memory *memory)
+seam_status sm_vk_mapping_sync(sm_driver *base, sm_place place, size_t size, seam_access access)
 {
-    return (VkMappedMemoryRange){.sType = VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE,
+    sm_vk_driver *driver = sm_vk_driver_of(base);
+    const sm_vk_memory *memory = sm_vk_memory_of(place.memory);
+    VkMappedMemoryRange range = {.sType = VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE,
                                  .memory = memory->atoms_memory,
-                                 .offset = memory->atoms_offset,
-                                 .size = memory->atoms_size};
+                                 .offset = memory->atoms_offset + place.offset,
+                                 .size = size};
+    if (access == SEAM_ACCESS_WRITE)
+        SM_VK_TRY(&driver->vk, FlushMappedMemoryRanges, driver->device, 1, &range);
+    else
+        SM_VK_TRY(&driver->vk, InvalidateMappedMemoryRanges, driver->device, 1, &range);
+    return SEAM_OK;
+}
+
+static seam_status sync_whole(sm_driver *base, sm_memory *memory, seam_access access)
+{
+    return sm_vk_mapping_sync(base, (sm_place){memory, 0},
+                              (size_t)sm_vk_memory_of(memory)->atoms_size, access);
 }
 
 // A writer invalidates too: it may change part of an atom, and the flush sends all of it.
@@ -310,18 +336,11 @@ seam_status sm_vk_mapping_begin(sm_driver *base, sm_memory *memory, seam_access 
 {
     (void)deadline;
     (void)access;
-    sm_vk_driver *driver = sm_vk_driver_of(base);
-    VkMappedMemoryRange range = atoms_of(sm_vk_memory_of(memory));
-    SM_VK_TRY(&driver->vk, InvalidateMappedMemoryRanges, driver->device, 1, &range);
     *data = memory->host;
-    return SEAM_OK;
+    return sync_whole(base, memory, SEAM_ACCESS_READ);
 }
 
 seam_status sm_vk_mapping_end(sm_driver *base, sm_memory *memory, seam_access access)
 {
-    sm_vk_driver *driver = sm_vk_driver_of(base);
-    VkMappedMemoryRange range = atoms_of(sm_vk_memory_of(memory));
-    if (access == SEAM_ACCESS_WRITE)
-        SM_VK_TRY(&driver->vk, FlushMappedMemoryRanges, driver->device, 1, &range);
-    return SEAM_OK;
+    return access == SEAM_ACCESS_WRITE ? sync_whole(base, memory, access) : SEAM_OK;
 }

@@ -17,6 +17,7 @@ typedef struct sm_vk_memory {
     VkDeviceMemory atoms_memory;
     VkDeviceSize atoms_offset, atoms_size;
     uint32_t type_bit;         // of its memory type; 0 if imported or adopted
+    bool is_foreign;           // a dma-buf: see ownership.h
     bool no_uniforms;          // it was adopted without that usage
     struct sm_vk_slab *slab;   // NULL if it is the caller's
     struct sm_vk_memory *next; // while it is a free slot
@@ -53,5 +54,6 @@ void sm_vk_memory_binding(sm_driver *base, sm_place place, seam_binding *out);
 seam_status sm_vk_mapping_begin(sm_driver *base, sm_memory *memory, seam_access access,
                                 uint64_t deadline, unsigned char **data);
 seam_status sm_vk_mapping_end(sm_driver *base, sm_memory *memory, seam_access access);
+seam_status sm_vk_mapping_sync(sm_driver *base, sm_place place, size_t size, seam_access access);
 
 #endif

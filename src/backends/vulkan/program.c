@@ -17,14 +17,8 @@ static seam_status check_abilities(const sm_vk_driver *driver, const sm_spirv_sh
                        "the shader is SPIR-V 1.%u, and this device takes up to 1.%u. Compile it "
                        "with --target-env vulkan1.%u.",
                        shader->minor_version, newest, SM_MIN(vulkan, 3));
-    for (uint32_t i = 0; i < shader->capability_count; i++) {
-        const char *feature = sm_vk_missing_feature(&driver->has, shader->capabilities[i]);
-        if (feature)
-            return sm_fail(SEAM_ERROR_UNSUPPORTED, "the shader needs the feature %s, which %s.",
-                           feature,
-                           driver->adopted ? "the adopted device's create_info does not turn on"
-                                           : "this device lacks");
-    }
+    for (uint32_t i = 0; i < shader->need_count; i++)
+        SM_TRY(sm_vk_check_need(driver, shader->needs[i]));
     return SEAM_OK;
 }
 
@@ -230,8 +224,7 @@ static seam_status build(const sm_vk_driver *driver, sm_vk_module *module,
     SM_TRY(check_limits(driver, program));
     program->base.max_threads = driver->base.facts.max_group_threads;
     program->base.local_bytes = program->shader.local_bytes;
-    for (uint32_t i = 0; i < program->shader.capability_count; i++)
-        program->follows_addresses |= program->shader.capabilities[i] == SM_SPIRV_ADDRESSES;
+    program->follows_addresses = sm_spirv_needs(&program->shader, SM_SPIRV_ADDRESSES);
     SM_TRY(create_layouts(driver, program));
 
     sm_mutex_lock(&module->base.lock);

@@ -3,7 +3,7 @@
 #ifndef SM_BACKENDS_VULKAN_RECORDINGS_H
 #define SM_BACKENDS_VULKAN_RECORDINGS_H
 
-#include "backends/vulkan/api.h"
+#include "backends/vulkan/ownership.h"
 #include "base/list.h"
 
 typedef struct sm_vk_recording {
@@ -13,6 +13,7 @@ typedef struct sm_vk_recording {
     VkPipeline bound;
     struct sm_vk_set_pool *set_pools;
     struct sm_vk_set_pool *filling; // those after it are empty; NULL if all are
+    sm_vk_foreign scope_uses;       // while it is an open scope's
 } sm_vk_recording;
 
 // Begins a recording from the list `spares`, or a new one for that queue family.

@@ -378,10 +378,8 @@ static seam_status read_shader(module *m, const char **entry, sm_spirv_shader *o
             note_of(m, operand(m, at, 3))->counted = true;
             m->counts_any |= opcode_at(m, follow(m, at, 3)) != OP_VARIABLE;
         }
-        if (opcode_at(m, at) == OP_CAPABILITY &&
-            out->capability_count < SM_COUNT(out->capabilities))
-            out->capabilities[out->capability_count++] = operand(m, at, 1);
     }
+    SM_TRY(sm_spirv_read_needs(m, out));
     uint32_t function;
     SM_TRY(find_entry(m, entry, &function));
     SM_TRY(read_group(m, function, out));

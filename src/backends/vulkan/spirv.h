@@ -6,7 +6,41 @@
 
 #define SM_SPIRV_MAX_PUSH_BYTES 4096
 #define SM_SPIRV_FIXED UINT32_MAX
-#define SM_SPIRV_ADDRESSES 5347 // the capability PhysicalStorageBufferAddresses
+
+// A need is SPIR-V's number for a capability, or one of these for a use that is optional by itself.
+enum {
+    SM_SPIRV_ADDRESSES = 5347, // the capability PhysicalStorageBufferAddresses
+    SM_SPIRV_FIRST_USE = 1 << 30,
+    SM_SPIRV_ZEROED_LOCALS,
+    SM_SPIRV_GROUP_BY_IDS,
+    SM_SPIRV_SUBGROUP_TYPES,
+    SM_SPIRV_CLUSTERED_ROTATE,
+    SM_SPIRV_RECONVERGENCE,
+    SM_SPIRV_UNIFORM_FLOW,
+    SM_SPIRV_DEVICE_CLOCK,
+    SM_SPIRV_AMD_TRINARY,
+    SM_SPIRV_AMD_BALLOT,
+    SM_SPIRV_AMD_GCN,
+    SM_SPIRV_OTHER_INSTRUCTIONS
+};
+
+enum {
+    SM_SPIRV_IN_BUFFER = 1,
+    SM_SPIRV_IN_SHARED,
+    SM_SPIRV_IN_IMAGE
+};
+
+typedef enum sm_spirv_atomic {
+    SM_SPIRV_INTEGER,
+    SM_SPIRV_FLOAT_MOVE, // a load, a store or an exchange
+    SM_SPIRV_FLOAT_ADD,
+    SM_SPIRV_FLOAT_MIN_MAX
+} sm_spirv_atomic;
+
+#define SM_SPIRV_ATOMIC(place, kind, bits) \
+    (SM_SPIRV_FIRST_USE | (place) << 12 | (kind) << 8 | (bits))
+// `mode` is SPIR-V's number for the execution mode.
+#define SM_SPIRV_FLOAT_MODE(mode, bits) (SM_SPIRV_FIRST_USE | (mode) << 8 | (bits))
 
 typedef enum sm_spirv_resource {
     SM_SPIRV_STORAGE_BUFFER,
@@ -63,8 +97,8 @@ typedef struct sm_spirv_member {
 
 typedef struct sm_spirv_shader {
     uint32_t minor_version;
-    uint32_t capability_count;
-    uint32_t capabilities[64];
+    uint32_t need_count;
+    uint32_t needs[96]; // of the whole module, each once
 
     uint32_t group[3];
     uint32_t group_ids[3];  // the specialisation constant that sets the axis, or SM_SPIRV_FIXED
@@ -82,6 +116,14 @@ typedef struct sm_spirv_shader {
     uint32_t member_count;
     sm_spirv_member members[SM_MAX_ARGUMENTS]; // by offset; the last holds any further ones
 } sm_spirv_shader;
+
+static inline bool sm_spirv_needs(const sm_spirv_shader *shader, uint32_t need)
+{
+    for (uint32_t i = 0; i < shader->need_count; i++)
+        if (shader->needs[i] == need)
+            return true;
+    return false;
+}
 
 // `size` is in bytes. It is safe on any bytes, but does not validate the code inside functions.
 seam_status sm_spirv_read(const uint32_t *words, size_t size, sm_spirv_request *request,

@@ -98,6 +98,7 @@ typedef struct note {
     uint32_t lanes, value[4]; // of a constant scalar or vector; no lanes if it is not known
     uint32_t stride, set, binding, spec_id;
     uint32_t next_to_visit;
+    uint32_t type; // of a value that may be a pointer
     bool has_binding, has_spec_id, buffer_block, non_readable, used, counted;
 } note;
 
@@ -182,6 +183,9 @@ static inline const char *string_at(const module *m, uint32_t at, uint32_t index
     const char *text = (const char *)&m->words[at + index];
     return memchr(text, 0, 4 * (size_t)(length_at(m, at) - index)) ? text : NULL;
 }
+
+// Lists the needs, once the types have been noted.
+seam_status sm_spirv_read_needs(const module *m, sm_spirv_shader *out);
 
 // Reads the descriptors, the push constants and the shared memory, once the variables that the
 // entry point uses have been marked.

@@ -132,7 +132,8 @@ void sm_results_judge(sm_check *check)
         if (!sm_device_has_reached(device, oldest->serial))
             return;
         link = link->next;
-        if (!sm_timeline_is_lost(&device->timeline))
+        if (!sm_timeline_is_lost(&device->timeline) &&
+            sm_stage_sync(device->driver, oldest->stage, SEAM_ACCESS_READ) == SEAM_OK)
             judge(check, oldest->guards, (const void *)oldest->stage.host);
         sm_staging_give(&device->engine.staging, oldest->stage, SM_LANE_WORK, 0);
         sm_guards_drop(oldest->guards);

@@ -46,7 +46,7 @@ static sm_identity identity_of(const seam_buffer *buffer)
         .reason = reason,
         .could_track = buffer->origin != SM_ORIGIN_HANDLE && buffer->costs->totals.resent > 0 &&
                        !sm_tracker_problem(),
-        .could_pin = wrapped && facts->pins && !(buffer->flags & SEAM_PIN) &&
+        .could_pin = wrapped && sm_can_pin(facts, buffer->flags) && !(buffer->flags & SEAM_PIN) &&
                      buffer->size >= SM_WORTH_PINNING &&
                      sm_is_aligned((uintptr_t)buffer->host, facts->copy_alignment),
         .could_share = wrapped && reason != SEAM_REASON_CHECK_MODE &&

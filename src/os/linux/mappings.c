@@ -10,12 +10,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
 
 // The kernel's interface, under names of our own because older headers lack it.
 enum {
     MAPPING_WRITABLE = 1 << 1,
     MAPPING_SHARED = 1 << 3,
     QUERY_OR_NEXT = 1 << 4,
+    MEMFD_CLOSES_ON_EXEC = 1,
     ADVICE_POPULATE_READ = 22, // Linux 5.14
 };
 
@@ -75,6 +80,10 @@ static bool next_mapping(mappings *all, size_t address, mapping *out)
         out->flags =
             (rest[2] == 'w' ? MAPPING_WRITABLE : 0) | (rest[4] == 'p' ? 0 : MAPPING_SHARED);
         out->inode = strtoull(inode, NULL, 10);
+        out->device_minor = (uint32_t)strtoul(device + 1, NULL, 16);
+        while (device > rest && *device != ' ')
+            device--;
+        out->device_major = (uint32_t)strtoul(device, NULL, 16);
         return true;
     }
     return false;
@@ -133,20 +142,49 @@ static bool may_hold_file(size_t begin, size_t end)
     return may;
 }
 
-bool sm_pages_are_private_file(const void *data, size_t size)
+static bool has_file_mapping(const void *data, size_t size, bool (*is_wanted)(const mapping *))
 {
     mappings all;
     if (size == 0 || !open_mappings(&all))
         return false;
     size_t next = (uintptr_t)data, end = next + size;
-    bool is_private = false;
+    bool has = false;
     if (all.answers_queries || may_hold_file(next, end))
-        for (mapping found; !is_private && next < end && next_mapping(&all, next, &found);
+        for (mapping found; !has && next < end && next_mapping(&all, next, &found);
              next = (size_t)found.end)
-            is_private = found.begin < end && found.inode != 0 &&
-                         (found.flags & (MAPPING_WRITABLE | MAPPING_SHARED)) == MAPPING_WRITABLE;
+            has = found.begin < end && found.inode != 0 && is_wanted(&found);
     close_mappings(&all);
-    return is_private;
+    return has;
+}
+
+static bool is_private_and_writable(const mapping *found)
+{
+    return (found->flags & (MAPPING_WRITABLE | MAPPING_SHARED)) == MAPPING_WRITABLE;
+}
+
+bool sm_pages_are_private_file(const void *data, size_t size)
+{
+    return has_file_mapping(data, size, is_private_and_writable);
+}
+
+// Shared memory is on the file system of /dev/shm, or on the kernel's own, where a memfd is too.
+static bool is_shared_and_no_memory(const mapping *found)
+{
+    if (!(found->flags & MAPPING_SHARED))
+        return false;
+    dev_t device = makedev(found->device_major, found->device_minor);
+    struct stat known;
+    int fd = (int)syscall(SYS_memfd_create, "memseam", MEMFD_CLOSES_ON_EXEC);
+    bool is_memory = (fd >= 0 && fstat(fd, &known) == 0 && known.st_dev == device) ||
+                     (stat("/dev/shm", &known) == 0 && known.st_dev == device);
+    if (fd >= 0)
+        close(fd);
+    return !is_memory;
+}
+
+bool sm_pages_are_shared_file(const void *data, size_t size)
+{
+    return has_file_mapping(data, size, is_shared_and_no_memory);
 }
 
 #else
@@ -158,6 +196,12 @@ bool sm_pages_are_anonymous(const void *data, size_t size, bool writable)
 }
 
 bool sm_pages_are_private_file(const void *data, size_t size)
+{
+    (void)data, (void)size;
+    return false;
+}
+
+bool sm_pages_are_shared_file(const void *data, size_t size)
 {
     (void)data, (void)size;
     return false;

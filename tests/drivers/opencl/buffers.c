@@ -155,6 +155,9 @@ static cl_mem create_buffer_with_properties(cl_context context, const cl_mem_pro
                                             cl_int *status)
 {
     require_version(30, "clCreateBufferWithProperties");
+    if (list && profile->external_memory && list[0] == CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR &&
+        !list[2] && !host)
+        return import_external(context, flags, (int)list[1], size, status);
     if (list && *list)
         return refuse(CL_INVALID_PROPERTY, status);
     return create_buffer(context, flags, size, host, status);

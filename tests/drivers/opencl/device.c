@@ -107,6 +107,9 @@ static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t r
                                      : ANSWER(cl_device_svm_capabilities, profile->svm);
     case CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM:
         return profile->qcom_padding ? ANSWER(size_t, profile->qcom_padding) : CL_INVALID_VALUE;
+    case CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR:
+        return profile->external_memory ? ANSWER(cl_uint, CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR)
+                                        : CL_INVALID_VALUE;
     case CL_DEVICE_PAGE_SIZE_QCOM:
         return profile->qcom_padding ? ANSWER(size_t, page_size()) : CL_INVALID_VALUE;
     default:
@@ -160,6 +163,12 @@ static void *find_function(const char *name)
 {
     if (profile->arm_revision && name && strcmp(name, "clImportMemoryARM") == 0)
         return (void *)(uintptr_t)import_arm;
+    if (profile->external_memory && name &&
+        strcmp(name, "clEnqueueAcquireExternalMemObjectsKHR") == 0)
+        return (void *)(uintptr_t)acquire_external;
+    if (profile->external_memory && name &&
+        strcmp(name, "clEnqueueReleaseExternalMemObjectsKHR") == 0)
+        return (void *)(uintptr_t)release_external;
     return NULL;
 }
 

@@ -90,6 +90,8 @@ void hazards_check(struct command *c)
     for (unsigned i = 0; i < c->use_count; i++) {
         struct use use = c->uses[i];
         struct memory *root = use.memory->root;
+        if (root->external && !root->acquired)
+            broken("external", "%s uses a dma-buf that has not been acquired", c->name);
         if (!root->object.context->has_user_events)
             check_order(c, use);
         if (c->maps)

@@ -1,11 +1,12 @@
-// cl_arm_import_memory and cl_qcom_ion_host_ptr. Any file that can be mapped, such as a memfd,
-// stands in for a dma-buf.
+// cl_arm_import_memory, cl_qcom_ion_host_ptr and cl_khr_external_memory. Any file that can be
+// mapped, such as a memfd, stands in for a dma-buf.
 #include "model.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static size_t file_size(int fd)
 {
@@ -44,6 +45,48 @@ static cl_mem import_dma_buf(cl_context context, cl_mem_flags flags, int fd, siz
     struct memory *memory = memory_new(flags, size);
     memory->imported = true;
     return publish_file(memory, context, fd, status);
+}
+
+// An import that succeeds takes the descriptor.
+cl_mem import_external(cl_context context, cl_mem_flags flags, int fd, size_t size, cl_int *status)
+{
+    if (flags & ~(KERNEL_ACCESS | HOST_ACCESS) || size > file_size(fd))
+        return refuse(CL_INVALID_VALUE, status);
+    struct memory *memory = memory_new(flags, size);
+    memory->external = true;
+    cl_mem buffer = publish_file(memory, context, fd, status);
+    if (buffer)
+        close(fd);
+    return buffer;
+}
+
+static cl_int hand_over(struct command *c, cl_uint count, const cl_mem *objects, bool acquiring)
+{
+    for (cl_uint i = 0; i < count; i++) {
+        struct memory *memory = record_get(MEMORY, objects[i]);
+        if (!memory || !memory->external)
+            return CL_INVALID_MEM_OBJECT;
+        if (memory->acquired == acquiring)
+            broken("external", "%s comes twice running for %p", c->name, (void *)objects[i]);
+        memory->acquired = acquiring;
+    }
+    if (command_begin(c))
+        command_mark(c);
+    return command_end(c);
+}
+
+cl_int acquire_external(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+                        WAIT_PARAMETERS)
+{
+    struct command c = COMMAND("clEnqueueAcquireExternalMemObjectsKHR");
+    return hand_over(&c, count, objects, true);
+}
+
+cl_int release_external(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+                        WAIT_PARAMETERS)
+{
+    struct command c = COMMAND("clEnqueueReleaseExternalMemObjectsKHR");
+    return hand_over(&c, count, objects, false);
 }
 
 struct host_import {

@@ -12,8 +12,9 @@ void mapping_add(const struct mapping *mapping)
     *added = *mapping;
     pthread_mutex_lock(&records_lock);
     for (const struct mapping *m = root->mappings; m && !root->is_image; m = m->next)
-        if (m->writes && added->writes && overlap(m->range, added->range))
-            broken("write-maps", "two mappings for writing overlap in memory object %p",
+        if ((m->writes || profile->maps_exclude) && added->writes &&
+            overlap(m->range, added->range))
+            broken("write-maps", "a mapping for writing overlaps another in memory object %p",
                    root->object.handle);
     added->next = root->mappings;
     root->mappings = added;

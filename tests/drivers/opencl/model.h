@@ -206,6 +206,7 @@ struct memory {
     bool borrowed; // `host` is the caller's own memory
     bool imported; // by clImportMemoryARM
     bool unmappable;
+    bool external, acquired; // by cl_khr_external_memory
     struct mapping *mappings;
     struct clock reads, writes, unmaps;
 };
@@ -233,6 +234,12 @@ cl_mem import_arm(cl_context context, cl_mem_flags flags, const cl_import_proper
                   void *source, size_t size, cl_int *status);
 cl_mem import_qcom(cl_context context, cl_mem_flags flags, size_t size, const void *descriptor,
                    cl_int *status);
+
+cl_mem import_external(cl_context context, cl_mem_flags flags, int fd, size_t size, cl_int *status);
+cl_int acquire_external(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+                        WAIT_PARAMETERS);
+cl_int release_external(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+                        WAIT_PARAMETERS);
 
 struct memory *svm_find(const void *pointer);
 void *svm_on_device(const struct memory *block, const void *pointer);

@@ -6,7 +6,9 @@
 #define COARSE CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
 #define FINE (COARSE | CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
 #define ARM_IMPORT "cl_arm_import_memory cl_arm_import_memory_host cl_arm_import_memory_dma_buf"
-#define INTEL .vendor = "Intel(R) Corporation", .vendor_id = 0x8086, .sub_buffer_alignment = 128
+#define INTEL                                                                           \
+    .vendor = "Intel(R) Corporation", .vendor_id = 0x8086, .sub_buffer_alignment = 128, \
+    .maps_exclude = true
 #define MALI                                                                            \
     .vendor = "ARM", .vendor_id = 0x13B5, .sub_buffer_alignment = 128, .unified = true, \
     .wrapping = WRAP_COPIES_AT_FIRST_USE, .allocation = ALLOC_SHARES_AND_MOVES
@@ -17,6 +19,8 @@ static const struct profile profiles[] = {
         .name = "Intel(R) Iris(R) Xe Graphics model",
         INTEL,
         .version = 30,
+        .extensions = "cl_khr_external_memory",
+        .external_memory = true,
         .svm = FINE | CL_DEVICE_SVM_ATOMICS,
         .unified = true,
         .wrapping = WRAP_SHARES_CACHE_LINES,
@@ -113,6 +117,16 @@ static const struct profile profiles[] = {
         .svm = COARSE,
         .wrapping = WRAP_COPIES_AT_FIRST_USE,
         .allocation = ALLOC_COPIES,
+    },
+    {
+        // As Rusticl on Mali: no vendor's rules apply, and only allocated memory is shared.
+        .key = "unknown",
+        .name = "Unknown integrated GPU model",
+        .vendor = "memseam tests",
+        .version = 30,
+        .sub_buffer_alignment = 128,
+        .unified = true,
+        .wrapping = WRAP_COPIES,
     },
     {
         // The vendor is unknown on purpose: only a probe can find this one out.

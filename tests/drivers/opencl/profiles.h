@@ -32,6 +32,8 @@ struct profile {
     enum wrapping wrapping;
     enum allocation allocation;
     bool unified;
+    bool external_memory;  // imports a dma-buf by cl_khr_external_memory
+    bool maps_exclude;     // a map for writing may overlap no other, not even one for reading
     bool needs_force_flag; // shares nothing without CL_MEM_FORCE_HOST_MEMORY_INTEL
     int arm_revision;      // of cl_arm_import_memory; 0 if absent
     size_t qcom_padding;   // of cl_qcom_ext_host_ptr; 0 if absent

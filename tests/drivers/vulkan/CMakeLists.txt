@@ -37,7 +37,7 @@ add_library(vulkan_model_control INTERFACE)
 target_include_directories(vulkan_model_control INTERFACE include)
 target_link_libraries(vulkan_model_control INTERFACE ${CMAKE_DL_LIBS})
 
-add_library(vulkan_model MODULE commands.c device.c loader.c memory.c profiles.c queues.c)
+add_library(vulkan_model MODULE commands.c device.c imports.c loader.c memory.c profiles.c queues.c)
 target_compile_definitions(vulkan_model PRIVATE _GNU_SOURCE)
 target_link_libraries(vulkan_model PRIVATE
   vulkan_model_control memseam_vulkan_headers "${VULKAN_MODEL_LOADER}" Threads::Threads)

@@ -7,7 +7,8 @@ typedef struct object {
     uint32_t family;
     bool has_host_barrier;
     bool writes_after_it; // or at all, if there is none
-    bool concurrent;
+    bool concurrent, foreign;
+    VkBuffer acquired[4], pushed[4]; // the dma-bufs that it owns, and that the next dispatch uses
 } object;
 
 // Vulkan gives one thread at a time the use of these objects, so only the look-up is locked.
@@ -27,9 +28,36 @@ static void renew(object fresh)
     leave();
 }
 
-void note_buffer(VkBuffer buffer, bool concurrent)
+void note_buffer(VkBuffer buffer, bool concurrent, bool foreign)
 {
-    renew((object){.handle = buffer, .concurrent = concurrent});
+    renew((object){.handle = buffer, .concurrent = concurrent, .foreign = foreign});
+}
+
+// Replaces a buffer in a list of four, and tells whether it was there.
+static bool replace(VkBuffer list[4], VkBuffer old, VkBuffer new)
+{
+    for (size_t i = 0; i < 4; i++) {
+        if (list[i] == old) {
+            list[i] = new;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void check_owned(object *commands, VkBuffer buffer)
+{
+    if (buffer && object_of(buffer)->foreign && !replace(commands->acquired, buffer, buffer))
+        broken("ownership", "a dma-buf is used that has not been acquired");
+}
+
+static void hand_over(object *commands, const VkBufferMemoryBarrier *change)
+{
+    if (change->srcQueueFamilyIndex == VK_QUEUE_FAMILY_EXTERNAL)
+        replace(commands->acquired, VK_NULL_HANDLE, change->buffer);
+    if (change->dstQueueFamilyIndex == VK_QUEUE_FAMILY_EXTERNAL &&
+        !replace(commands->acquired, change->buffer, VK_NULL_HANDLE))
+        broken("ownership", "a dma-buf is released that has not been acquired");
 }
 
 void check_submitted(VkCommandBuffer commands, uint32_t family, bool *unseen)
@@ -37,6 +65,9 @@ void check_submitted(VkCommandBuffer commands, uint32_t family, bool *unseen)
     const object *record = object_of(commands);
     if (record->family != family)
         broken("queue family", "commands for family %u went to family %u", record->family, family);
+    for (size_t i = 0; i < COUNT(record->acquired); i++)
+        if (record->acquired[i])
+            broken("ownership", "a dma-buf is not released");
     *unseen = record->writes_after_it || (*unseen && !record->has_host_barrier);
 }
 
@@ -85,6 +116,8 @@ static void barrier(VkCommandBuffer commands, VkPipelineStageFlags before,
         record->has_host_barrier = true;
         record->writes_after_it = false;
     }
+    for (uint32_t i = 0; i < buffer_count; i++)
+        hand_over(record, &buffers[i]);
     vulkan_model_state.barriers++;
     vkCmdPipelineBarrier(commands, before, after, flags, count, memory, buffer_count, buffers,
                          image_count, images);
@@ -96,6 +129,10 @@ static void dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t 
     if (record->family == TRANSFER_FAMILY)
         broken("queue family", "a transfer queue cannot dispatch");
     record->writes_after_it = true;
+    for (size_t i = 0; i < COUNT(record->pushed); i++) {
+        check_owned(record, record->pushed[i]);
+        record->pushed[i] = VK_NULL_HANDLE;
+    }
     vkCmdDispatch(commands, x, y, z);
 }
 
@@ -107,6 +144,9 @@ static void copy(VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t 
         !(object_of(from)->concurrent && object_of(to)->concurrent))
         broken("queue family", "an exclusive buffer is used on a transfer queue");
     record->writes_after_it = true;
+    check_owned(record, from);
+    check_owned(record, to);
+    vulkan_model_state.copies++;
     vkCmdCopyBuffer(commands, from, to, count, regions);
 }
 
@@ -114,6 +154,7 @@ static void fill(VkCommandBuffer commands, VkBuffer to, VkDeviceSize offset, VkD
                  uint32_t word)
 {
     object_of(commands)->writes_after_it = true;
+    check_owned(object_of(commands), to);
     vkCmdFillBuffer(commands, to, offset, size, word);
 }
 
@@ -152,6 +193,19 @@ static void update_sets(VkDevice device, uint32_t count, const VkWriteDescriptor
     vkUpdateDescriptorSets(device, count, writes, copy_count, copies);
 }
 
+static void push_set(VkCommandBuffer commands, VkPipelineBindPoint point, VkPipelineLayout layout,
+                     uint32_t set, uint32_t count, const VkWriteDescriptorSet *writes)
+{
+    for (const VkWriteDescriptorSet *each = writes; each < writes + count; each++)
+        if (each->descriptorType == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER &&
+            object_of(each->pBufferInfo->buffer)->foreign)
+            replace(object_of(commands)->pushed, VK_NULL_HANDLE, each->pBufferInfo->buffer);
+    static _Atomic(PFN_vkCmdPushDescriptorSetKHR) real;
+    if (!real)
+        real = REAL(vkCmdPushDescriptorSetKHR);
+    real(commands, point, layout, set, count, writes);
+}
+
 const override command_overrides[] = {
     {OVERRIDE(vkCreateCommandPool, create_pool)},
     {OVERRIDE(vkAllocateCommandBuffers, allocate_commands)},
@@ -163,5 +217,6 @@ const override command_overrides[] = {
     {OVERRIDE(vkCreateDescriptorSetLayout, create_set_layout)},
     {OVERRIDE(vkCreateDescriptorPool, create_set_pool)},
     {OVERRIDE(vkUpdateDescriptorSets, update_sets)},
+    {OVERRIDE(vkCmdPushDescriptorSetKHR, push_set)},
     {0},
 };

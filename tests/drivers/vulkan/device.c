@@ -14,6 +14,8 @@ static void get_properties(VkPhysicalDevice device, VkPhysicalDeviceProperties *
     limits->minUniformBufferOffsetAlignment = WORST_ALIGNMENT;
     if (active->type)
         out->deviceType = active->type;
+    if (active->vendor_id)
+        out->vendorID = active->vendor_id;
     if (active->only_1_1)
         out->apiVersion = VK_API_VERSION_1_1;
     if (!active->worst_limits)
@@ -66,6 +68,18 @@ static void get_families(VkPhysicalDevice device, uint32_t *count, VkQueueFamily
     if (out && *count > TRANSFER_FAMILY)
         out[TRANSFER_FAMILY] =
             (VkQueueFamilyProperties){.queueFlags = VK_QUEUE_TRANSFER_BIT, .queueCount = 2};
+}
+
+static void get_import_features(VkPhysicalDevice device,
+                                const VkPhysicalDeviceExternalBufferInfo *info,
+                                VkExternalBufferProperties *out)
+{
+    (void)device;
+    bool imports = info->handleType == VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT
+                       ? active->imports_dmabufs
+                       : !active->imports_no_buffers;
+    out->externalMemoryProperties = (VkExternalMemoryProperties){
+        imports ? VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT : 0, 0, info->handleType};
 }
 
 static bool is_hidden(const char *extension)
@@ -121,6 +135,7 @@ const override device_overrides[] = {
     {OVERRIDE(vkGetPhysicalDeviceMemoryProperties, get_memory)},
     {OVERRIDE(vkGetPhysicalDeviceQueueFamilyProperties, get_families)},
     {OVERRIDE(vkEnumerateDeviceExtensionProperties, list_extensions)},
+    {OVERRIDE(vkGetPhysicalDeviceExternalBufferProperties, get_import_features)},
     {OVERRIDE(vkCreateDevice, create_device)},
     {0},
 };

@@ -2,6 +2,7 @@
 // that meets the device's only in a flush or an invalidation.
 #include "model.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -13,6 +14,7 @@ typedef struct allocation {
     VkMemoryPropertyFlags flags;
     unsigned char *real, *cache; // of mapped, non-coherent memory
     void *dmabuf;
+    struct import *import;
 } allocation;
 
 static allocation *allocation_of(VkDeviceMemory memory)
@@ -45,13 +47,17 @@ static VkResult create_buffer(VkDevice device, const VkBufferCreateInfo *asked,
     VkExternalMemoryBufferCreateInfo external = {
         .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
         .handleTypes = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT};
-    if (active->imports_dmabufs && find_struct(asked->pNext, external.sType))
+    bool imported = find_struct(asked->pNext, external.sType);
+    if (imported && active->imports_no_buffers)
+        broken("import", "the device said that such a buffer cannot be imported");
+    if (imported && active->imports_dmabufs)
         info.pNext = &external;
     if (active->transfer_queues)
         info.sharingMode = VK_SHARING_MODE_EXCLUSIVE;
     VkResult result = vkCreateBuffer(device, &info, allocator, out);
     if (result == VK_SUCCESS)
-        note_buffer(*out, asked->sharingMode == VK_SHARING_MODE_CONCURRENT);
+        note_buffer(*out, asked->sharingMode == VK_SHARING_MODE_CONCURRENT,
+                    imported && active->imports_dmabufs);
     return result;
 }
 
@@ -59,6 +65,12 @@ static void get_requirements(VkDevice device, VkBuffer buffer, VkMemoryRequireme
 {
     vkGetBufferMemoryRequirements(device, buffer, out);
     out->memoryTypeBits = types_with(0, 0);
+}
+
+static void get_image_requirements(VkDevice device, VkImage image, VkMemoryRequirements *out)
+{
+    vkGetImageMemoryRequirements(device, image, out);
+    out->memoryTypeBits = types_with(VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0);
 }
 
 static void check_granule(const char *what, uint64_t value)
@@ -87,12 +99,43 @@ static VkResult get_descriptor_types(VkDevice device, VkExternalMemoryHandleType
     return VK_SUCCESS;
 }
 
+static void check_not_on_disk(const void *data)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    char line[4400], mode[5];
+    for (unsigned long begin, end; maps && fgets(line, sizeof line, maps);) {
+        const char *path = strchr(line, '/');
+        if (path && sscanf(line, "%lx-%lx %4s", &begin, &end, mode) == 3 && mode[3] == 's' &&
+            (uintptr_t)data - begin < end - begin && strncmp(path, "/dev/", 5) != 0 &&
+            strncmp(path, "/memfd:", 7) != 0)
+            broken("refused import", "later allocations would fail, after one of %s", path);
+    }
+    if (maps)
+        fclose(maps);
+}
+
 // Like a GPU's driver, a profile that locks pages takes only those that it may write.
 static bool accepts_pages(void *data, size_t size)
 {
     check_granule("address", (uintptr_t)data);
     check_granule("size", size);
+    if (active->refusal_lingers)
+        check_not_on_disk(data);
     return !active->locks_pages || madvise(data, size, MADV_POPULATE_WRITE) == 0;
+}
+
+// A chain of the flags that were asked for, and then `import` alone.
+static const void *with_flags_of(const VkMemoryAllocateInfo *asked,
+                                 VkMemoryAllocateFlagsInfo *flags,
+                                 VkImportMemoryHostPointerInfoEXT *import)
+{
+    const VkMemoryAllocateFlagsInfo *given =
+        find_struct(asked->pNext, VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO);
+    import->pNext = NULL;
+    *flags = (VkMemoryAllocateFlagsInfo){.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                         .pNext = import,
+                                         .flags = given ? given->flags : 0};
+    return flags;
 }
 
 static VkResult import_dmabuf(VkDevice device, const VkMemoryAllocateInfo *asked, int fd,
@@ -109,11 +152,8 @@ static VkResult import_dmabuf(VkDevice device, const VkMemoryAllocateInfo *asked
         .sType = VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT,
         .handleType = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT,
         .pHostPointer = data};
-    VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
-                                       .pNext = &import};
-    const VkMemoryAllocateFlagsInfo *asked_flags = find_struct(asked->pNext, flags.sType);
-    flags.flags = asked_flags ? asked_flags->flags : 0;
-    VkMemoryAllocateInfo info = {asked->sType, &flags, size, 0};
+    VkMemoryAllocateFlagsInfo flags;
+    VkMemoryAllocateInfo info = {asked->sType, with_flags_of(asked, &flags, &import), size, 0};
     if (vkAllocateMemory(device, &info, NULL, out) != VK_SUCCESS)
         broken("model", "lavapipe refused a dma-buf's mapping");
     allocation_of(*out)->dmabuf = data;
@@ -137,11 +177,19 @@ static VkResult allocate(VkDevice device, const VkMemoryAllocateInfo *asked,
 
     VkMemoryAllocateInfo info = *asked;
     info.memoryTypeIndex = 0;
+    VkImportMemoryHostPointerInfoEXT seen = pages ? *pages : (VkImportMemoryHostPointerInfoEXT){0};
+    VkMemoryAllocateFlagsInfo flags;
+    struct import *import = pages ? import_add(&seen.pHostPointer, asked->allocationSize) : NULL;
+    if (import)
+        info.pNext = with_flags_of(asked, &flags, &seen);
     VkResult result = file ? import_dmabuf(device, asked, file->fd, out)
                            : vkAllocateMemory(device, &info, allocator, out);
+    if (result != VK_SUCCESS && import)
+        import_remove(import);
     if (result != VK_SUCCESS)
         return result;
     allocation *record = allocation_of(*out);
+    record->import = import;
     record->size = asked->allocationSize;
     record->flags = flags_of(asked->memoryTypeIndex);
     vulkan_model_state.allocations++;
@@ -158,6 +206,8 @@ static void free_memory(VkDevice device, VkDeviceMemory memory,
     forget(memory);
     leave();
     vkFreeMemory(device, memory, allocator);
+    if (record.import)
+        import_remove(record.import);
     if (record.cache)
         munmap(record.cache, record.size);
     if (record.dmabuf)
@@ -209,12 +259,14 @@ static VkResult flush(VkDevice device, uint32_t count, const VkMappedMemoryRange
 static VkResult invalidate(VkDevice device, uint32_t count, const VkMappedMemoryRange *ranges)
 {
     (void)device;
+    vulkan_model_state.invalidations++;
     return reconcile(count, ranges, false);
 }
 
 const override memory_overrides[] = {
     {OVERRIDE(vkCreateBuffer, create_buffer)},
     {OVERRIDE(vkGetBufferMemoryRequirements, get_requirements)},
+    {OVERRIDE(vkGetImageMemoryRequirements, get_image_requirements)},
     {OVERRIDE(vkGetMemoryHostPointerPropertiesEXT, get_pointer_types)},
     {OVERRIDE(vkGetMemoryFdPropertiesKHR, get_descriptor_types)},
     {OVERRIDE(vkAllocateMemory, allocate)},

@@ -14,9 +14,13 @@
 typedef struct profile {
     const char *key;
     VkPhysicalDeviceType type;
+    uint32_t vendor_id;
     bool only_1_1; // and no extension but host import
     bool worst_limits;
     bool hides_import, imports_dmabufs, locks_pages;
+    bool imports_no_buffers;            // though it has the extension
+    bool caches_lines, touches_imports; // see imports.c
+    bool refusal_lingers;
     bool transfer_queues;
     uint32_t type_count;
     VkMemoryPropertyFlags types[5];
@@ -65,7 +69,14 @@ extern const override device_overrides[], memory_overrides[], command_overrides[
     queue_overrides[];
 
 // Only a concurrent buffer may be used on a transfer queue: nothing here hands ownership over.
-void note_buffer(VkBuffer buffer, bool concurrent);
+void note_buffer(VkBuffer buffer, bool concurrent, bool foreign);
+
+// `*pages` becomes what the device works on.
+struct import *import_add(void **pages, size_t size);
+void import_remove(struct import *import);
+// False if that loses the device.
+bool imports_before_submission(void);
+void imports_after_fence(void);
 
 // Checks a command buffer that is submitted to a queue of `family`. `*unseen` says whether that
 // queue has writes that no host barrier has followed.

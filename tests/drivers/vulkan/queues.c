@@ -131,6 +131,8 @@ static VkResult submit(VkQueue handle, uint32_t count, const VkSubmitInfo *infos
     queue *own = (queue *)handle;
     if (vulkan_model_state.submit_result)
         return vulkan_model_state.submit_result;
+    if (!imports_before_submission())
+        return VK_ERROR_DEVICE_LOST;
     for (uint32_t i = 0; i < count; i++)
         for (uint32_t k = 0; k < infos[i].commandBufferCount; k++)
             check_submitted(infos[i].pCommandBuffers[k], own->family, &own->unseen_writes);
@@ -179,6 +181,8 @@ static VkResult wait_for_fences(VkDevice device, uint32_t count, const VkFence *
     // A lost device has stopped, so its work must have too.
     VkResult failure = vulkan_model_state.wait_result;
     VkResult result = vkWaitForFences(device, count, fences, all, failure ? UINT64_MAX : timeout);
+    if (result == VK_SUCCESS)
+        imports_after_fence();
     return failure ? failure : result;
 }
 

@@ -10,7 +10,7 @@
 static void check_bounds(const sm_spirv_shader *shader)
 {
     REQUIRE(shader->group[0] && shader->group[1] && shader->group[2]);
-    REQUIRE(shader->capability_count <= SM_COUNT(shader->capabilities));
+    REQUIRE(shader->need_count <= SM_COUNT(shader->needs));
     REQUIRE(shader->binding_count <= SM_MAX_ARGUMENTS && shader->member_count <= SM_MAX_ARGUMENTS);
     uint64_t descriptors = 0, last = 0;
     for (size_t i = 0; i < shader->binding_count; i++) {

@@ -41,6 +41,7 @@ static const struct {
     {"amd", WRAPS | WRAPS_RAGGED | ALLOC_SHARED | COARSE_SVM | FINE_SVM},
     {"system-svm", UNIFIED | ALLOC_SHARED | COARSE_SVM | FINE_SVM | SYSTEM_SVM},
     {"nvidia", COPIES_LATE | COARSE_SVM},
+    {"unknown", UNIFIED | ALLOC_SHARED},
     {"liar", UNIFIED | COPIES_LATE},
 };
 

@@ -14,7 +14,7 @@ typedef struct vulkan_model {
     atomic_long allocations; // now
     // Totals.
     atomic_long command_pools, descriptor_pools, fences;
-    atomic_long barriers;
+    atomic_long barriers, copies, invalidations;
     atomic_long queue_submissions[3]; // the work queue's, then each transfer queue's
 
     // Set them to a VkResult, and every such call fails with it until they are 0 again.
