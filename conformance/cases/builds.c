@@ -257,6 +257,18 @@ static void a_file_may_hold_a_kernel_with_no_parameter(void)
     append(source, sizeof source, "something", "7");
     OK(seam_dispatch(build("nothing", source, NULL), seam_grid1(1), NULL, 0));
     CHECK_EQ(result_of(build("something", source, NULL)), 7);
+    if (!runs_on("opencl"))
+        return;
+    array out = new_array(4, 0);
+    seam_arg args[] = {seam_local(4), seam_writes(out.all), seam_value(&(uint32_t){9}, 4)};
+    OK(seam_dispatch(build("passes",
+                           "kernel void nothing() {}\n"
+                           "kernel void passes(local uint *room, global uint *out, uint value)\n"
+                           "{ *room = value; barrier(CLK_LOCAL_MEM_FENCE); *out = *room; }",
+                           NULL),
+                     seam_grid1(1), args, COUNT(args)));
+    finish();
+    CHECK_EQ(out.at[0], 9);
 }
 
 static const test_case cases[] = {

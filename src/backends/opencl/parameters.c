@@ -141,6 +141,16 @@ static uint64_t reported_local_bytes(const sm_cl_driver *cl, cl_kernel kernel)
     return bytes;
 }
 
+// For a build that does not describe its parameters. A local one takes any size and no value. On
+// NVIDIA so does a buffer, but that takes a null buffer too.
+static bool is_local(cl_kernel kernel, cl_uint index)
+{
+    cl_mem none = NULL;
+    return sm_cl.SetKernelArg(kernel, index, 48, NULL) == CL_SUCCESS &&
+           sm_cl.SetKernelArg(kernel, index, sizeof(cl_mem), (const void *)&none) != CL_SUCCESS &&
+           sm_cl.SetKernelArg(kernel, index, 16, NULL) == CL_SUCCESS;
+}
+
 // How many times over the driver counts a local array.
 static uint64_t local_overstatement(sm_cl_driver *cl)
 {
@@ -194,10 +204,7 @@ seam_status sm_cl_learn_parameters(sm_cl_driver *cl, sm_cl_module *module,
                            "the parameter \"%s\" of kernel \"%s\" is an %s, which no argument can "
                            "bind. Launch this kernel in a native scope.",
                            parameter->name, own->entry, parameter->type);
-        // A binary may not describe its parameters. Only a local one takes any size and no value.
-        if (parameter->kind == SM_CL_UNKNOWN &&
-            sm_cl.SetKernelArg(own->kernel, i, 48, NULL) == CL_SUCCESS &&
-            sm_cl.SetKernelArg(own->kernel, i, 16, NULL) == CL_SUCCESS)
+        if (parameter->kind == SM_CL_UNKNOWN && is_local(own->kernel, i))
             parameter->kind = SM_CL_LOCAL;
         if (lacks_size(parameter))
             parameter->size = measure(cl, module, desc, code, own, i);
