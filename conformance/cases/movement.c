@@ -1,6 +1,10 @@
 // No hidden copies: what each flag promises about the bytes that cross to and from the device.
 #include "harness/rig.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
 static void chain_moves_once(void)
 {
     size_t size = sized(512, 2 * page, 2 * page);
@@ -66,16 +70,37 @@ static void constant_is_uploaded_once(void)
     CHECK_BYTES(peek(seam_all(sink)), pattern(page), page);
 }
 
+// How many pages Linux has moved to other frames, in any process.
+static unsigned long long pages_migrated(void)
+{
+    static const char name[] = "pgmigrate_success ";
+    unsigned long long count = 0;
+    FILE *file = fopen("/proc/vmstat", "r");
+    if (!file)
+        return 0;
+    for (char line[128]; fgets(line, sizeof line, file);)
+        if (strncmp(line, name, sizeof name - 1) == 0)
+            count = strtoull(line + sizeof name - 1, NULL, 10);
+    fclose(file);
+    return count;
+}
+
+static unsigned long long migrated_before;
+
 static void need_tracking(void)
 {
+    migrated_before = pages_migrated();
     if (seam_tracking_problem())
         skip_case("%s", seam_tracking_problem());
 }
 
-// The partial pages at both ends are always sent.
-static size_t untrackable_bytes(void)
+// The partial pages at both ends are always sent. So may a page be that Linux is moving.
+static void check_tracked_upload(size_t edits)
 {
-    return current->skew ? 2 * page : 0;
+    size_t sent = uploaded(), most = (edits + (current->skew ? 2 : 0)) * page;
+    if (sent > most && sent <= most + 32 * page && pages_migrated() != migrated_before)
+        skip_case("the system moved pages meanwhile, and those can look written");
+    CHECK_BETWEEN(sent, edits, most);
 }
 
 static void tracked_edits_move_little(void)
@@ -92,7 +117,7 @@ static void tracked_edits_move_little(void)
             poke(seam_range(buffer, at, 1), &want[at]);
         }
         read_on_device(buffer, sink);
-        CHECK_BETWEEN(uploaded(), edits, edits * page + untrackable_bytes());
+        check_tracked_upload(edits);
     }
     CHECK_BYTES(peek(seam_all(sink)), want, size);
 }
@@ -110,7 +135,7 @@ static void results_do_not_look_host_written(void)
         finish();
         CHECK_BYTES(peek(seam_all(buffer)), want, size);
         read_on_device(buffer, sink);
-        CHECK_AT_MOST(uploaded(), untrackable_bytes());
+        check_tracked_upload(0);
     }
     want[9 * page] = 1;
     poke(seam_range(buffer, 9 * page, 1), "\1");
