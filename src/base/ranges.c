@@ -89,6 +89,8 @@ bool sm_ranges_reserve(sm_ranges *set, size_t changes)
 
 void sm_ranges_free(sm_ranges *set)
 {
+    if (set->count == 0 && !set->pool && !set->index)
+        return;
     free(set->pool);
     free(set->index);
     *set = (sm_ranges){0};
@@ -211,6 +213,10 @@ bool sm_ranges_add(sm_ranges *set, sm_range range)
 {
     if (range.begin >= range.end || append(set, range))
         return true;
+    if (set->count == 0) {
+        sm_ranges_reset(set, range);
+        return true;
+    }
     place from = find(set, range.begin > 0 ? range.begin - 1 : 0);
     const sm_range *first = range_at(set, from);
     if (first && first->begin <= range.begin && first->end >= range.end)
@@ -239,6 +245,10 @@ bool sm_ranges_remove(sm_ranges *set, sm_range range)
 {
     if (set->count == 0)
         return true;
+    if (range.begin <= items_of(set, 0)->begin && range.end >= leaves_of(set)[set->last_leaf].end) {
+        sm_ranges_reset(set, (sm_range){0, 0});
+        return true;
+    }
     place from = find(set, range.begin);
     const sm_range *found = range_at(set, from);
     if (range.begin >= range.end || !found || found->begin >= range.end)
@@ -274,7 +284,7 @@ void sm_ranges_reset(sm_ranges *set, sm_range range)
     *items_of(set, 0) = range;
 }
 
-size_t sm_ranges_take(const sm_ranges *set, sm_range *window, sm_range *out, size_t capacity)
+size_t sm_ranges_search(const sm_ranges *set, sm_range *window, sm_range *out, size_t capacity)
 {
     size_t taken = 0;
     place at = find(set, window->begin);
@@ -288,9 +298,4 @@ size_t sm_ranges_take(const sm_ranges *set, sm_range *window, sm_range *out, siz
             at = (place){at.leaf + 1, 0};
     }
     return taken;
-}
-
-bool sm_ranges_next(const sm_ranges *set, sm_range *window, sm_range *out)
-{
-    return sm_ranges_take(set, window, out, 1) == 1;
 }

@@ -12,6 +12,19 @@ typedef struct sm_range {
     size_t begin, end;
 } sm_range;
 
+static inline size_t sm_range_size(sm_range range)
+{
+    return range.end - range.begin;
+}
+
+// The bytes in both, which may be none.
+static inline sm_range sm_range_common(sm_range a, sm_range b)
+{
+    size_t begin = a.begin > b.begin ? a.begin : b.begin;
+    size_t end = a.end < b.end ? a.end : b.end;
+    return (sm_range){begin, end > begin ? end : begin};
+}
+
 // A run of consecutive ranges of a set. Private to ranges.c.
 typedef struct sm_ranges_leaf {
     size_t end;    // of its last range
@@ -31,7 +44,7 @@ typedef struct sm_ranges {
     uint32_t last_slot; // the highest that has been used
     uint32_t free_slot; // heads a list of those given back, or is 0
     sm_ranges_leaf only;
-    sm_range few[4];
+    sm_range few[3];
 } sm_ranges;
 
 void sm_ranges_free(sm_ranges *set);
@@ -47,20 +60,36 @@ bool sm_ranges_remove(sm_ranges *set, sm_range range);
 // reserved.
 void sm_ranges_reset(sm_ranges *set, sm_range range);
 
-// Takes the first part of the set inside `*window` into `*out`, and moves the window's start past
-// it. False when there is none. The set may change between calls:
+size_t sm_ranges_search(const sm_ranges *set, sm_range *window, sm_range *out, size_t capacity);
+
+// Takes the first parts of the set inside `*window` into `out`, and moves the window's start past
+// them. Returns how many it took. Nearly every set is one range, which needs no search.
+static inline size_t sm_ranges_take(const sm_ranges *set, sm_range *window, sm_range *out,
+                                    size_t capacity)
+{
+    if (set->count != 1 || set->pool)
+        return set->count > 0 ? sm_ranges_search(set, window, out, capacity) : 0;
+    sm_range part = sm_range_common(set->few[0], *window);
+    if (part.begin == part.end)
+        return 0;
+    *out = part;
+    window->begin = part.end;
+    return 1;
+}
+
+// The same for one part. The set may change between calls:
 //
 //     for (sm_range part; sm_ranges_next(set, &window, &part);)
-bool sm_ranges_next(const sm_ranges *set, sm_range *window, sm_range *out);
-
-// The same for up to `capacity` parts at once. Returns how many it took.
-size_t sm_ranges_take(const sm_ranges *set, sm_range *window, sm_range *out, size_t capacity);
+static inline bool sm_ranges_next(const sm_ranges *set, sm_range *window, sm_range *out)
+{
+    return sm_ranges_take(set, window, out, 1) == 1;
+}
 
 // Whether the set holds any byte of `window`.
 static inline bool sm_ranges_touch(const sm_ranges *set, sm_range window)
 {
     sm_range part;
-    return set->count > 0 && sm_ranges_next(set, &window, &part);
+    return sm_ranges_next(set, &window, &part);
 }
 
 // Adds the bytes of `range` that are not in `spared`. After a failure it may have added some.
@@ -70,19 +99,6 @@ static inline bool sm_ranges_add_except(sm_ranges *set, sm_range range, const sm
         if (!sm_ranges_add(set, (sm_range){range.begin, part.begin}))
             return false;
     return sm_ranges_add(set, range);
-}
-
-static inline size_t sm_range_size(sm_range range)
-{
-    return range.end - range.begin;
-}
-
-// The bytes in both, which may be none.
-static inline sm_range sm_range_common(sm_range a, sm_range b)
-{
-    size_t begin = a.begin > b.begin ? a.begin : b.begin;
-    size_t end = a.end < b.end ? a.end : b.end;
-    return (sm_range){begin, end > begin ? end : begin};
 }
 
 #endif

@@ -161,9 +161,9 @@ static seam_status create(sm_pool *pool, sm_block_kind kind, size_t size, sm_blo
 // Rounds up by at most an eighth, and by at most 64 KiB, so that near sizes share blocks.
 static size_t size_class(size_t size, size_t largest)
 {
-    size_t step = 256;
-    while (step < 64 * SM_KIB && step * 16 <= size)
-        step *= 2;
+    size_t step = 64 * SM_KIB;
+    while (step > 256 && step * 8 > size)
+        step /= 2;
     size_t rounded = sm_round_up(size, step);
     return rounded <= largest ? rounded : sm_round_up(size, 16);
 }

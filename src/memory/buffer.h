@@ -83,6 +83,7 @@ typedef struct sm_backing {
     size_t object; // the same for every handle to one object, or 0 if that cannot be told
 } sm_backing;
 
+// glibc is much slower to allocate a record of more than 1032 bytes.
 struct seam_buffer {
     seam_device *device;
     size_t size;

@@ -425,7 +425,8 @@ seam_status sm_coherence_catch_up(seam_buffer *buffer)
 void sm_coherence_end(seam_buffer *buffer)
 {
     sm_coherence *state = &buffer->coherence;
-    sm_downloads_stop(buffer, sm_buffer_whole(buffer));
+    if (sm_downloads_under_way(buffer))
+        sm_downloads_stop(buffer, sm_buffer_whole(buffer));
     sm_region *region = state->region;
     state->region = NULL;
     if (region) {

@@ -62,15 +62,12 @@ static seam_status new_buffer(seam_device *device, const sm_source *source, seam
     seam_buffer *buffer = *out = malloc(sizeof *buffer);
     if (!buffer)
         return sm_fail_memory("a buffer's records");
-    *buffer = (seam_buffer){
-        .device = device,
-        .size = source->size,
-        .flags = source->flags,
-        .origin = source->origin,
-        .host = source->data,
-        .from = source->from,
-        .users = 1,
-    };
+    *buffer = (seam_buffer){.device = device, .users = 1};
+    buffer->size = source->size;
+    buffer->flags = source->flags;
+    buffer->origin = source->origin;
+    buffer->host = source->data;
+    buffer->from = source->from;
     sm_list_init(&buffer->in_device);
     sm_list_init(&buffer->from.in_file);
     sm_list_init(&buffer->holds.scopes);
@@ -285,8 +282,8 @@ static seam_status place(seam_buffer *buffer, bool is_private_file)
 static seam_status publish(seam_buffer *buffer, seam_status status, seam_buffer **out)
 {
     seam_device *device = buffer->device;
-    sm_failure failure = {0};
-    sm_failure_keep(&failure, status);
+    sm_failure failure;
+    sm_failure_start(&failure, status);
     if (status == SEAM_OK) {
         sm_registry_add(buffer);
         sm_list_append(&device->memory.buffers, &buffer->in_device);

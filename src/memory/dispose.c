@@ -53,10 +53,12 @@ void sm_buffer_dispose(seam_buffer *buffer)
         }
     }
     sm_registry_remove(buffer);
-    sm_aligned_release(buffer, sm_coherence_last_batch(buffer));
+    uint64_t last = sm_coherence_last_batch(buffer);
+    sm_aligned_release(buffer, last);
     for (size_t i = 0; i < SM_COUNT(blocks); i++)
-        sm_pool_give(pool, blocks[i], sm_coherence_last_batch(buffer));
-    sm_backing_free(device, buffer->origin, &buffer->from);
+        sm_pool_give(pool, blocks[i], last);
+    if (buffer->origin == SM_ORIGIN_LOADED || buffer->origin == SM_ORIGIN_HANDLE)
+        sm_backing_free(device, buffer->origin, &buffer->from);
 }
 
 void sm_device_reclaim(seam_device *device)

@@ -57,7 +57,7 @@ static void end(seam_buffer *buffer, sm_download *download)
     sm_list_remove(&download->in_buffer);
     remove_parts(&downloads->bytes, &download->set, download->window,
                  sm_downloads_under_way(buffer) ? SIZE_MAX : downloads->bytes.bytes);
-    sm_download_free(download);
+    sm_download_free(&buffer->device->engine, download);
 }
 
 // Adds the bytes of `window` that are newer on the device, and not in `spared`, to both sets.
@@ -80,13 +80,13 @@ static seam_status start(seam_buffer *buffer, sm_range window, sm_download_order
                          const sm_ranges *spared)
 {
     seam_device *device = buffer->device;
-    sm_download *download = sm_download_create();
+    sm_download *download = sm_download_create(&device->engine);
     if (!download)
         return sm_fail_memory("a transfer");
     bool chosen = choose(buffer, download, window, spared);
     if (!chosen || download->set.count == 0) {
         remove_parts(&buffer->downloads.bytes, &download->set, download->window, SIZE_MAX);
-        sm_download_free(download);
+        sm_download_free(&buffer->device->engine, download);
         return chosen ? SEAM_OK : sm_fail_memory("a buffer's ranges");
     }
     sm_list_append(&buffer->downloads.list, &download->in_buffer);

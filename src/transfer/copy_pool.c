@@ -181,7 +181,7 @@ void sm_copy_pool_copy(sm_copy_pool *pool, void *to, const void *from, uint32_t 
 {
     size_t helpers = sm_copy_pool_helpers(pool, size);
     sm_host_copy copy = {.host = {.data = to, .file = -1}, .readable = from};
-    sm_host_copy_plan(&copy, size, helpers);
+    sm_host_copy_plan(&copy, size, helpers, false);
     sm_chunk chunk = {.size = size, .count = 1, .runs = &(sm_run){.size = size}};
     sm_copy_pool_join(pool, helpers);
     sm_copy_pool_post(pool, &chunk, &copy, helpers > 0);

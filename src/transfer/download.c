@@ -9,6 +9,8 @@
 
 // Prefetches leave the rest of the staging memory to the uploads that run beside them.
 #define PREFETCH_DEPTH 6
+// Long tasks need more chunks to keep all the threads busy.
+#define UNTOUCHED_DEPTH 13
 
 static sm_timeline *timeline_of(const sm_download *download)
 {
@@ -140,9 +142,10 @@ static void evict(sm_staging_holder *holder)
 
 // ---- Starting ----------------------------------------------------------------------------------
 
-sm_download *sm_download_create(void)
+sm_download *sm_download_create(sm_engine *engine)
 {
-    sm_download *download = malloc(sizeof *download);
+    sm_download *download = engine->spare ? engine->spare : malloc(sizeof *download);
+    engine->spare = NULL;
     if (!download)
         return NULL;
     memset(download, 0, offsetof(sm_download, failure.message));
@@ -240,7 +243,8 @@ static seam_status bring(sm_download *download, uint64_t deadline)
     SM_TRY(sm_failure_raise(&download->failure));
     SM_TRY(sm_timeline_wait(timeline, SM_LANE_WORK, download->after, deadline));
     for (bool has_stored = false;; has_stored = true) {
-        SM_TRY(fetch_more(download, SM_JOB_DEPTH, deadline));
+        SM_TRY(
+            fetch_more(download, job->copy.populates ? UNTOUCHED_DEPTH : SM_JOB_DEPTH, deadline));
         if (!job->first)
             break;
         if (has_stored && sm_time_left(deadline) == 0)
@@ -331,8 +335,9 @@ sm_range sm_download_report(sm_download *download, sm_moved *moved)
     return landed;
 }
 
-void sm_download_free(sm_download *download)
+void sm_download_free(sm_engine *engine, sm_download *download)
 {
     sm_ranges_free(&download->set);
-    free(download);
+    free(engine->spare);
+    engine->spare = download;
 }

@@ -32,8 +32,8 @@ typedef struct sm_download {
     sm_job job;
 } sm_download;
 
-// A download with an empty set, or NULL if there is no memory. It needs no lock.
-sm_download *sm_download_create(void);
+// A download with an empty set, or NULL if there is no memory.
+sm_download *sm_download_create(sm_engine *engine);
 
 // Starts bringing its set, which is not empty. It waits for nothing. If `may_be_nudged`, the bytes
 // may be stored during any later call.
@@ -51,7 +51,7 @@ bool sm_download_stop(sm_download *download);
 sm_range sm_download_report(sm_download *download, sm_moved *moved);
 
 // It has been stopped, or never started.
-void sm_download_free(sm_download *download);
+void sm_download_free(sm_engine *engine, sm_download *download);
 
 static inline sm_lane sm_download_lane(const sm_download *download)
 {

@@ -32,12 +32,12 @@ typedef struct sm_host_copy {
     _Atomic bool failed;           // the file gave too few bytes
 
     size_t task_bytes; // that a thread takes at a time
-    bool streams;      // more is stored than the caches hold, so stores bypass them
+    size_t streams;    // unless this is 0, stores bypass the caches, on so many pages at once
     bool populates;    // the host's pages have never been touched
 } sm_host_copy;
 
 // Fills in the last three fields for a job of `bytes` in all.
-void sm_host_copy_plan(sm_host_copy *copy, size_t bytes, size_t helpers);
+void sm_host_copy_plan(sm_host_copy *copy, size_t bytes, size_t helpers, bool link_is_idle);
 
 // Before a download that fills these bytes: finds out whether their pages have yet to be made.
 void sm_host_copy_look_at(sm_host_copy *copy, size_t offset, size_t size);

@@ -17,6 +17,7 @@ void sm_engine_destroy(sm_engine *engine)
     sm_driver *driver = engine->timeline->driver;
     if (engine->gather_source)
         driver->api->memory_free(driver, engine->gather_source);
+    free(engine->spare);
     sm_copy_pool_destroy(&engine->copy_pool);
 }
 
@@ -45,8 +46,10 @@ void sm_job_plan(sm_job *job, const sm_ranges *set, sm_range window, sm_filter f
 {
     sm_job_rest(job);
     sm_plan_start(&job->plan, sm_job_facts(job), set, window, filter, bytes, job->summary.ranges);
-    job->helpers = sm_copy_pool_helpers(&job->engine->copy_pool, bytes);
-    sm_host_copy_plan(&job->copy, bytes, job->helpers);
+    bool is_split = bytes > job->plan.chunk_size || job->summary.ranges == 1;
+    job->helpers = is_split ? sm_copy_pool_helpers(&job->engine->copy_pool, bytes) : 0;
+    sm_host_copy_plan(&job->copy, bytes, job->helpers,
+                      job->helpers > 0 && sm_timeline_is_idle(job->engine->timeline));
 }
 
 seam_status sm_job_plan_next(sm_job *job)

@@ -14,9 +14,10 @@ typedef struct sm_engine {
     sm_timeline *timeline;
     sm_builtins *builtins;
     sm_staging staging;
-    sm_memory *gather_source; // on the device, where the gather kernel cannot read staging memory
-    bool lacks_gather;        // its kernel did not build
-    sm_link prefetches;       // the downloads that any job may take further, oldest first
+    sm_memory *gather_source;  // on the device, where the gather kernel cannot read staging memory
+    bool lacks_gather;         // its kernel did not build
+    sm_link prefetches;        // the downloads that any job may take further, oldest first
+    struct sm_download *spare; // the last to be freed, since the C library is slow at this size
     sm_copy_pool copy_pool;
 } sm_engine;
 

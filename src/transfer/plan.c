@@ -8,9 +8,11 @@
 // The rest of a staging block is room for a gather table.
 #define LARGEST_CHUNK (SM_STAGING_BLOCK - 32 * SM_KIB)
 // Below this, a further submission costs more than the overlap gains.
-#define SMALLEST_CHUNK (256 * SM_KIB)
+#define SMALLEST_CHUNK (512 * SM_KIB)
+// The same where each chunk of many ranges costs a table and a kernel.
+#define SMALLEST_SCATTERED_CHUNK (2 * SM_MIB)
 // With this many chunks, copying and sending overlap for most of a transfer.
-#define CHUNKS_WANTED 8
+#define CHUNKS_WANTED 4
 
 bool sm_filter_takes(sm_filter filter, const sm_facts *facts, sm_range range)
 {
@@ -47,7 +49,8 @@ void sm_plan_start(sm_plan *plan, const sm_facts *facts, const sm_ranges *set, s
     plan->window = bytes > 0 ? window : (sm_range){0, 0};
     plan->filter = filter;
     size_t share = sm_round_up(bytes / CHUNKS_WANTED, 4 * SM_KIB);
-    plan->chunk_size = SM_MIN(SM_MAX(share, SMALLEST_CHUNK), LARGEST_CHUNK);
+    size_t least = ranges > CHUNKS_WANTED ? SMALLEST_SCATTERED_CHUNK : SMALLEST_CHUNK;
+    plan->chunk_size = SM_MIN(SM_MAX(share, least), LARGEST_CHUNK);
     plan->chunk_runs = SM_MIN(ranges, SM_CHUNK_RUNS);
     plan->next = plan->count = 0;
 }

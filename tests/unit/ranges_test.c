@@ -119,7 +119,7 @@ static void a_small_set_needs_no_memory_and_can_move(void **state)
     out_of_memory = true;
     assert_true(sm_ranges_add(&set, (sm_range){0, SIZE_MAX}));
     assert_true(sm_ranges_remove(&set, (sm_range){10, 20}));
-    assert_true(sm_ranges_reserve(&set, 2));
+    assert_true(sm_ranges_reserve(&set, 1));
     out_of_memory = false;
 
     sm_ranges moved = set;
