@@ -14,8 +14,9 @@ endfunction()
 # memseam_add_halide_pipelines(<name> <generator> [<api> ...])
 #
 # Makes the static library <name> of Halide's runtime and these pipelines: brighten_cpu, and for
-# each GPU API brighten_<api> and mixed_<api>, whose last stage is on the CPU. Its users get
-# SEAM_HALIDE_<API> defined. The APIs default to those of this system.
+# each GPU API brighten_<api>, mixed_<api>, whose last stage is on the CPU, and table_<api>, which
+# has a table compiled in. Its users get SEAM_HALIDE_<API> defined.
+# The APIs default to those of this system.
 function(memseam_add_halide_pipelines name generator)
   get_target_property(headers ${generator} INCLUDE_DIRECTORIES)
 
@@ -60,6 +61,7 @@ function(memseam_add_halide_pipelines name generator)
     string(REPLACE cuda cuda-cuda_capability_61 target target=${base}-${api}-no_runtime)
     generate(brighten_${api} -g brighten -f brighten_${api} ${target})
     generate(mixed_${api} -g brighten -f mixed_${api} ${target} store_on_cpu=true)
+    generate(table_${api} -g brighten -f table_${api} ${target} use_table=true)
     string(TOUPPER ${api} upper)
     target_compile_definitions(${name} INTERFACE SEAM_HALIDE_${upper})
   endforeach()

@@ -6,18 +6,24 @@ include("${PROJECT_SOURCE_DIR}/examples/halide/Pipelines.cmake")
 find_package(cmocka REQUIRED)
 get_property(apis GLOBAL PROPERTY MEMSEAM_BACKENDS)
 
+function(halide_program name libraries)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
+  target_link_libraries(${name} PRIVATE memseam::memseam_static ${libraries} ${CMOCKA_LIBRARIES})
+endfunction()
+
 # The programs and tests for one version of Halide. `glue` is the C or the C++ file, and `when` is
 # ON or SLOW. Further arguments are further devices.
 function(halide_suite name pipelines glue when fixture)
-  add_executable(${name}_test halide_test.c ${glue})
-  target_include_directories(${name}_test SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
-  target_link_libraries(${name}_test PRIVATE memseam::memseam_static ${pipelines} ${CMOCKA_LIBRARIES})
+  halide_program(${name}_test ${pipelines} halide_test.c ${glue})
+  halide_program(${name}_arrays ${pipelines} arrays_test.cpp glue.cpp)
   add_executable(${name}_without_memseam without_memseam.c)
   target_include_directories(${name}_without_memseam PRIVATE
     $<TARGET_PROPERTY:memseam,INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(${name}_without_memseam PRIVATE ${pipelines})
 
   memseam_test(${name} ${when} cpu pocl gpu.cuda gpu.metal ${ARGN} COMMAND ${name}_test NEEDS ${fixture})
+  memseam_test(${name}.arrays ${when} cpu pocl opencl.nvidia gpu.cuda gpu.metal COMMAND ${name}_arrays NEEDS ${fixture})
   memseam_test(${name}.without_memseam ${when} pocl COMMAND ${name}_without_memseam opencl NEEDS ${fixture})
 endfunction()
 
@@ -45,13 +51,16 @@ endif()
 
 if(TARGET pipelines AND TARGET metal_model AND metal IN_LIST apis)
   memseam_add_halide_pipelines(metal_pipelines pipelines_generator metal)
-  add_executable(halide_metal_test halide_test.c glue.cpp metal_shim.c)
-  target_include_directories(halide_metal_test SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
   # Halide's runtime links against Metal, so this whole process sees the model's getpagesize.
-  target_link_libraries(halide_metal_test PRIVATE
-    memseam::memseam_static metal_pipelines ${CMOCKA_LIBRARIES} metal_model)
+  halide_program(halide_metal_test "metal_pipelines;metal_model" halide_test.c glue.cpp metal_shim.c)
+  halide_program(halide_metal_arrays "metal_pipelines;metal_model" arrays_test.cpp glue.c metal_shim.c)
+  halide_program(halide_metal_failure "metal_pipelines;metal_model" metal_failure.c glue.c metal_shim.c)
+  target_include_directories(halide_metal_failure PRIVATE ../drivers/metal)
   # Halide 14 leaks a function at each launch, and holds the device once a pipeline has failed.
   memseam_test(halide ON metal.apple metal.intel-discrete COMMAND halide_metal_test
+    ENVIRONMENT METAL_MODEL_LEAKS=allow)
+  memseam_test(halide.arrays ON metal.apple COMMAND halide_metal_arrays ENVIRONMENT METAL_MODEL_LEAKS=allow)
+  memseam_test(halide.failure ON metal.apple metal.intel-discrete COMMAND halide_metal_failure
     ENVIRONMENT METAL_MODEL_LEAKS=allow)
 endif()
 
@@ -71,8 +80,8 @@ memseam_add_halide_pipelines(pipelines21 pipelines21_generator)
 add_dependencies(pipelines21_generator halide21_wheel)
 
 add_test(NAME halide21.build COMMAND "${CMAKE_COMMAND}" --build "${PROJECT_BINARY_DIR}"
-  --target halide21_test halide21_without_memseam)
+  --target halide21_test halide21_arrays halide21_without_memseam)
 set_tests_properties(halide21.build PROPERTIES FIXTURES_SETUP halide21 LABELS slow TIMEOUT 600)
 halide_suite(halide21 pipelines21 glue.cpp SLOW halide21 opencl.nvidia)
-set_target_properties(pipelines21_generator pipelines21 halide21_test halide21_without_memseam
+set_target_properties(pipelines21_generator pipelines21 halide21_test halide21_arrays halide21_without_memseam
   PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)

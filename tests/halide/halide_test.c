@@ -278,6 +278,33 @@ static void refuses_wrong_calls(void **state)
     check_output(0, 0, 0, 0, 0);
 }
 
+static void refuses_another_type(void **state)
+{
+    (void)state;
+    expect_status(brighten(seam_halide_typed(source(input), halide_type_float, 32), target(output)),
+                  SEAM_ERROR_INVALID, "\"input\" has the type uint8, and was given float32");
+    seam_halide_arg args[] = {source(input), seam_halide_typed(amount(), halide_type_int, 8),
+                              target(output)};
+    expect_status(seam_halide_run(compiled.brighten, args, 3), SEAM_ERROR_INVALID, "given int8");
+    check_output(0, 0, 0, 0, 0);
+    ok(brighten(seam_halide_typed(source(input), halide_type_uint, 8), target(output)));
+    check_output(25, 0, 0, WIDTH, HEIGHT);
+}
+
+static void refuses_to_be_recorded(void **state)
+{
+    (void)state;
+    seam_halide_arg args[] = {source(input), amount(), target(output)};
+    seam_recording *recording;
+    ok(seam_record_begin(device, &recording));
+    expect_status(seam_halide_run(pipelines_for("cpu").brighten, args, 3), SEAM_ERROR_BUSY,
+                  "replay");
+    expect_status(seam_halide_run(compiled.brighten, args, 3), SEAM_ERROR_BUSY, "replay");
+    expect_status(seam_halide_run_on_host(compiled.brighten, args, 3), SEAM_ERROR_BUSY, "replay");
+    seam_recording_release(recording);
+    check_output(0, 0, 0, 0, 0);
+}
+
 static void refuses_a_read_only_output(void **state)
 {
     (void)state;
@@ -317,8 +344,8 @@ static void refuses_a_device_of_another_api(void **state)
     seam_halide_arg args[] = {source(buffer), amount(), target(buffer)};
     expect_status(seam_halide_run(compiled.brighten, args, 3), SEAM_ERROR_UNSUPPORTED,
                   "cpu device");
-    expect_status(seam_halide_run_on_host(compiled.brighten, args, 3), SEAM_ERROR_DRIVER,
-                  "come from memseam");
+    ok(seam_halide_run_on_host(compiled.brighten, args, 3));
+    assert_int_equal(*(uint8_t *)seam_buffer_data(buffer), 25);
     assert_int_not_equal(brighten(source(input), target(buffer)), SEAM_OK);
     ok(seam_buffer_release(buffer));
     seam_device_close(cpu);
@@ -344,6 +371,30 @@ static void a_second_device_runs_and_is_let_go(void **state)
     check_output(25, 0, 0, WIDTH, HEIGHT);
 }
 
+static void a_table_reaches_every_device(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 2; round++) {
+        seam_device *second;
+        seam_buffer *buffer;
+        ok(seam_device_open(NULL, &second));
+        ok(seam_buffer_alloc(second, BYTES, placement, &buffer));
+        seam_halide_arg theirs[] = {source(buffer), amount(), target(buffer)};
+        seam_halide_arg ours[] = {source(input), amount(), target(output)};
+        ok(seam_halide_run(compiled.table, theirs, 3));
+        ok(seam_halide_run(compiled.table, ours, 3));
+        ok(seam_halide_run_on_host(compiled.table, theirs, 3));
+        ok(seam_halide_release(second));
+        ok(seam_finish(second));
+        for (int i = 0; i < BYTES; i++)
+            assert_int_equal(((uint8_t *)seam_buffer_data(buffer))[i],
+                             inside(i, 0, 0, WIDTH, HEIGHT) ? 50 : 0);
+        ok(seam_buffer_release(buffer));
+        seam_device_close(second);
+        check_output(25, 0, 0, WIDTH, HEIGHT);
+    }
+}
+
 static bool can_place(seam_flags flags)
 {
     seam_buffer *buffer;
@@ -356,11 +407,9 @@ static bool can_place(seam_flags flags)
 
 int main(void)
 {
-    if (seam_device_open(NULL, &device) != SEAM_OK) {
-        const char *which = getenv("MEMSEAM_DEVICE");
-        puts(seam_last_error());
-        return which && (strcmp(which, "cuda") == 0 || strcmp(which, "metal") == 0) ? SKIPPED : 1;
-    }
+    int unopened = open_device(&device);
+    if (unopened)
+        return unopened;
     compiled = pipelines_for(seam_device_api(device));
     printf("%s on %s\n", compiled.brighten.metadata()->target, seam_device_name(device));
 
@@ -378,10 +427,13 @@ int main(void)
         CASE(cpu_stages_need_the_host),
         CASE(refuses_shapes_that_do_not_fit),
         CASE(refuses_wrong_calls),
+        CASE(refuses_another_type),
+        CASE(refuses_to_be_recorded),
         CASE(refuses_a_read_only_output),
         CASE(refuses_an_output_that_overlaps_an_input_in_part),
         CASE(refuses_a_device_of_another_api),
         CASE(a_second_device_runs_and_is_let_go),
+        CASE(a_table_reaches_every_device),
     };
     placement = SEAM_MIRROR;
     puts("Mirrored");

@@ -15,6 +15,7 @@
 extern "C" {
 #endif
 
+struct halide_buffer_t;
 struct halide_filter_metadata_t;
 
 // Two of the functions that Halide generates for every pipeline.
@@ -36,15 +37,23 @@ typedef struct seam_halide_dim {
     int32_t min, extent, stride;
 } seam_halide_dim;
 
-// One argument of a pipeline, which gives it its element type. Make it with the functions below;
-// it is a plain value, and is checked where it is used.
+// One argument of a pipeline. Make it with the functions below; it is a plain value, and is checked
+// where it is used.
 typedef struct seam_halide_arg {
     seam_arg use;
     int32_t dimensions;
     seam_halide_dim dim[SEAM_HALIDE_MAX_DIMENSIONS];
-    uint64_t skip;       // elements of the span that come before the first one
-    const char *problem; // NULL, or what was wrong with a crop
+    uint64_t skip;                // elements of the span that come before the first one
+    const char *problem;          // NULL, or what was wrong with it
+    uint8_t type_code, type_bits; // no bits: whatever type the pipeline has
+    seam_device *device;          // these two are NULL unless it is an array
+    struct halide_buffer_t *array;
 } seam_halide_arg;
+
+// Halide's own buffer or a crop of one, with its shape and type, as an input or an output. Its
+// dirty flags need no setting. If a memseam buffer of `device` holds its bytes, the one rule
+// applies to that. Otherwise they are wrapped for the call, which then waits for the pipeline.
+seam_halide_arg seam_halide_array(seam_device *device, struct halide_buffer_t *array);
 
 // `use` is seam_reads for an input, and seam_writes or seam_overwrites for an output. The element
 // at the mins is the span's first. Bytes between the elements always keep their value.
@@ -65,12 +74,16 @@ seam_halide_arg seam_halide_crop(seam_halide_arg arg, int32_t dimension, int32_t
 // A scalar, which is copied at once. A pipeline with the user_context feature takes that first.
 seam_halide_arg seam_halide_value(const void *data, size_t size);
 
+// States the type of a span's elements or of a scalar, such as halide_type_float and 32, so that a
+// pipeline with another type refuses it.
+seam_halide_arg seam_halide_typed(seam_halide_arg arg, int code, int bits);
+
 // Queues a GPU pipeline like a kernel: wait before you read its results. A CPU pipeline runs on the
 // host's bytes before this returns, and the buffers may then belong to any device. If it fails, an
 // output passed with seam_overwrites is undefined.
 //
-// The process runs one pipeline at a time, so an extern stage must not call this. Meanwhile
-// Halide's errors come here rather than to its error handler.
+// These calls run one at a time, so an extern stage must not make one. The pipeline's errors come
+// here rather than to Halide's error handler. A thread that is recording gets SEAM_ERROR_BUSY.
 seam_status seam_halide_run(seam_halide_pipeline pipeline, const seam_halide_arg *args,
                             size_t count);
 

@@ -93,17 +93,35 @@ seam_halide_arg seam_halide_value(const void *data, size_t size)
     return seam_halide_buffer(seam_value(data, size), NULL, 0);
 }
 
+seam_halide_arg seam_halide_typed(seam_halide_arg arg, int code, int bits)
+{
+    if (bits < 1 || bits > 64 || code < 0 || code > UINT8_MAX)
+        arg.problem = "has a type that Halide does not: give a halide_type_code_t and 1 to 64 bits";
+    arg.type_code = (uint8_t)code;
+    arg.type_bits = (uint8_t)bits;
+    return arg;
+}
+
 // An argument on its way to the pipeline.
 typedef struct sm_hl_slot {
     seam_arg use; // for a buffer, from its first element to its last
     struct halide_buffer_t buffer;
     struct halide_dimension_t dim[SEAM_HALIDE_MAX_DIMENSIONS];
-    seam_buffer *scratch; // stands in for a span that Halide cannot bind
+    seam_buffer *scratch;          // stands in for a span that Halide cannot bind
+    struct halide_buffer_t *array; // the caller's, or NULL
+    seam_span array_span;
+    seam_buffer *wrapped; // for this call alone
 } sm_hl_slot;
 
 static size_t sm_hl_element_size(const struct halide_filter_argument_t *formal)
 {
     return ((size_t)formal->type.bits + 7) / 8;
+}
+
+static const char *sm_hl_type_name(unsigned code)
+{
+    static const char *const names[] = {"int", "uint", "float", "handle", "bfloat"};
+    return code < sizeof names / sizeof *names ? names[code] : "unknown";
 }
 
 static seam_status sm_hl_check_kind(const struct halide_filter_argument_t *formal,
@@ -112,6 +130,11 @@ static seam_status sm_hl_check_kind(const struct halide_filter_argument_t *forma
     seam_arg_kind kind = arg->use.kind;
     if (arg->problem)
         return SM_HL_FAIL(SEAM_ERROR_INVALID, "\"%s\" %s.", formal->name, arg->problem);
+    if (arg->type_bits &&
+        (arg->type_code != formal->type.code || arg->type_bits != formal->type.bits))
+        return SM_HL_FAIL(SEAM_ERROR_INVALID, "\"%s\" has the type %s%d, and was given %s%d.",
+                          formal->name, sm_hl_type_name(formal->type.code), formal->type.bits,
+                          sm_hl_type_name(arg->type_code), arg->type_bits);
     if (formal->kind == halide_argument_kind_input_scalar) {
         if (kind == SEAM_ARG_VALUE && arg->use.as.value.data &&
             arg->use.as.value.size == sm_hl_element_size(formal))
