@@ -39,7 +39,7 @@ static const row rows[] = {
      "host-ptr 64/64 unified probe read-only dmabuf-khr"},
     {"a CPU driver with system SVM still gives buffers",
      {DEVICE(INTEL, SOFTWARE, ""), .fine_svm = true, .system_svm = true},
-     "host-ptr 64/1 unified probe read-only svm"},
+     "host-ptr 64/1 unified probe read-only svm addresses"},
     {"Intel integrated", {DEVICE(INTEL, INTEGRATED, "")}, "host-ptr 64/64 unified probe read-only"},
     {"Intel integrated needs no flag",
      {DEVICE(INTEL, INTEGRATED, "cl_intel_mem_force_host_memory")},

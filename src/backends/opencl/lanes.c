@@ -208,6 +208,8 @@ static cl_int settle_commands(sm_fence *fence)
 seam_status sm_cl_fence_wait(sm_driver *driver, sm_fence *fence, uint64_t deadline)
 {
     SM_CL_SERIAL(driver);
+    if (sm_cl_driver_of(driver)->rules.waits_run_work)
+        deadline = SM_MIN(deadline, SEAM_FOREVER - 1); // which polls
     cl_int state = sm_cl_wait_for(fence->marker, deadline);
     if (state > CL_COMPLETE)
         return SEAM_ERROR_TIMEOUT;

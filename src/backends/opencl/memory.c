@@ -140,7 +140,10 @@ static seam_status alloc_svm(sm_cl_driver *cl, sm_cl_memory *memory)
     if (!memory->address)
         return check_allocation(CL_MEM_OBJECT_ALLOCATION_FAILURE, memory->base.size);
     memory->owns_svm = true;
-    memory->base.host = memory->base.kind == SM_MEMORY_DEVICE ? NULL : memory->address;
+    if (memory->base.kind == SM_MEMORY_DEVICE)
+        memory->base.readable = memory->address;
+    else
+        memory->base.host = memory->address;
     return create(cl, memory, CL_MEM_USE_HOST_PTR);
 }
 

@@ -45,6 +45,10 @@ static void software_rules(const sm_cl_traits *traits, sm_cl_rules *rules)
     import_by(rules, SM_CL_ROUTE_HOST_PTR);
     rules->sharing.imports_read_only = true;
     rules->sharing.locks_pages = false;
+    // Intel's runs a map or a read only when a thread is free of kernels, so it gets neither.
+    if (is_from(traits, "Intel") && traits->fine_svm && traits->system_svm)
+        rules->heap_is_svm = rules->binds_addresses = true;
+    rules->waits_run_work = is_from(traits, "Intel");
     if (!is_from(traits, "The pocl project"))
         return;
     // PoCL otherwise allocates at an object's first use, and aborts if that fails.

@@ -51,6 +51,7 @@ typedef struct sm_cl_rules {
     bool pads_local;         // a kernel that has no local memory may report a byte of it
     bool heap_is_svm;        // any host memory is as good as fine-grained SVM, and needs no map
     bool doubts_mapping;     // movable memory may be a copy, so it must be seen not to be
+    bool waits_run_work;     // a thread that waits for an event may be given later kernels to run
     bool binds_addresses;    // kernels get the host address of any buffer that has one
     bool allocates_on_host;  // device buffers and images need CL_MEM_ALLOC_HOST_PTR
     bool one_call_at_a_time; // in the whole process, though the specification allows any number
