@@ -80,6 +80,11 @@ typedef struct seam_loan seam_loan;
 SEAM_API seam_status seam_loan_begin(const seam_tensor *tensor, seam_access access,
                                      seam_release_callback callback, void *user, seam_loan **out);
 
+// A promise that all the borrower's work goes on one CUDA stream, which lives until the loan has
+// ended. That stream waits for the device's copy, and the loan's end follows it alone. It does not
+// block. The per-thread stream is refused, and other APIs give SEAM_ERROR_UNSUPPORTED.
+SEAM_API seam_status seam_loan_set_stream(seam_loan *loan, seam_dlpack_stream stream);
+
 // Gives a tensor that is ready for work on `stream`. With SEAM_DLPACK_NO_STREAM it waits for the
 // device. The tensor's deleter may run on any thread.
 SEAM_API seam_status seam_dlpack_export(seam_loan *loan, seam_dlpack_stream stream,
@@ -93,7 +98,8 @@ SEAM_API seam_status seam_dlpack_export_legacy(seam_loan *loan, seam_dlpack_stre
 // Gives up the handle. The loan ends when its last tensor is deleted. NULL is ignored.
 //
 // On CUDA, the end orders the device's queue after all that is then enqueued on any stream of the
-// context, none of which may be capturing. On other APIs the borrower's work must have finished.
+// context, or on the one that was set. None of those may be capturing. On other APIs the borrower's
+// work must have finished.
 SEAM_API void seam_loan_release(seam_loan *loan);
 
 // Ends the loan now, if it has not ended. Its tensors may then only be deleted. The handle must

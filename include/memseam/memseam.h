@@ -592,6 +592,15 @@ SEAM_API seam_status seam_finish(seam_device *device);
 // SEAM_ERROR_FILE as seam_wait does.
 SEAM_API seam_status seam_drain(seam_device *device);
 
+// Returns nonzero to end the wait. No lock is held.
+typedef int (*seam_interrupt_callback)(void *user);
+
+// While this thread waits for work in seam_wait, seam_finish, seam_drain, seam_elapsed or
+// seam_host_access, `callback` runs about every 20 ms. If it ends the wait, that call gives
+// SEAM_ERROR_TIMEOUT and the work goes on. Such waits poll the driver, and so may end up to a
+// sixteenth late. NULL, as at first, makes them block.
+SEAM_API void seam_set_interrupt(seam_interrupt_callback callback, void *user);
+
 // The direction of a prefetch.
 typedef int32_t seam_side;
 enum {

@@ -14,6 +14,7 @@
 #include "os/thread.h"
 
 #include <memseam/memseam.h>
+#include <memseam/parameters.h>
 #include <stdbool.h>
 
 #define SM_MAX_ARGUMENTS 64
@@ -327,9 +328,9 @@ typedef struct sm_stream_api {
     intptr_t (*share)(sm_driver *driver);
     // Makes `stream` wait for what the work lane holds now.
     seam_status (*lead)(sm_driver *driver, intptr_t stream);
-    // Makes the work lane's later commands start after what every stream holds now. Some drivers
-    // can do that only by waiting for it. Unlocked.
-    seam_status (*follow)(sm_driver *driver);
+    // Makes the work lane's later commands start after what `stream` holds now, or for 0, after
+    // what every stream does. Some drivers can do the latter only by waiting for it. Unlocked.
+    seam_status (*follow)(sm_driver *driver, intptr_t stream);
 } sm_stream_api;
 
 // ---- The table ---------------------------------------------------------------------------------
@@ -387,6 +388,11 @@ typedef struct sm_backend {
     // Every check of a launch against its program and the device, with no effect. It is NULL where
     // the API tells nothing of what a program takes.
     seam_status (*launch_check)(sm_driver *driver, const sm_launch *launch);
+    // Fills in the zeroed parameter that each of a launch's `count` operands would go to. These
+    // have only their kinds, and a value its size or 0. `code` is the module's. It may be NULL.
+    // Unlocked.
+    void (*launch_describe)(sm_driver *driver, const sm_launch *launch, const sm_code *code,
+                            seam_parameter *out);
     // Finds the spans of an unchecked launch that its program cannot take where they lie. Returns a
     // bit for each such operand, and sets its `sizes` to the bytes that a copy in scratch memory
     // needs, padding included. It may be NULL.

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define INTERRUPT_NS (20 * 1000 * 1000)
+
 seam_status sm_device_refuse(const seam_device *device, const char *caller)
 {
     if (!device)
@@ -36,18 +38,59 @@ bool sm_device_is_there(const seam_device *device, const char *caller)
     return device && !device->gone;
 }
 
-seam_status sm_device_wait(seam_device *device, sm_wait_event wait, uint64_t deadline)
+typedef struct interrupt {
+    seam_interrupt_callback callback;
+    void *user;
+} interrupt;
+
+static _Thread_local interrupt this_thread;
+
+void seam_set_interrupt(seam_interrupt_callback callback, void *user)
+{
+    this_thread = (interrupt){callback, user};
+}
+
+static seam_status wait_in_slices(seam_device *device, uint64_t serial, uint64_t deadline,
+                                  interrupt ask)
+{
+    for (;;) {
+        uint64_t until = ask.callback ? sm_deadline(INTERRUPT_NS) : deadline;
+        seam_status status =
+            sm_timeline_wait(&device->timeline, SM_LANE_WORK, serial, SM_MIN(until, deadline));
+        if (status != SEAM_ERROR_TIMEOUT || until >= deadline)
+            return status;
+        sm_device_unlock(device);
+        bool ends = ask.callback(ask.user);
+        sm_device_lock(device);
+        if (ends)
+            return sm_fail(SEAM_ERROR_TIMEOUT, "the wait was interrupted. Wait again.");
+    }
+}
+
+static seam_status wait_and_count(seam_device *device, sm_wait_event wait, uint64_t deadline,
+                                  interrupt ask)
 {
     seam_status status = sm_timeline_status(&device->timeline);
     if (!sm_device_has_reached(device, wait.serial)) {
         wait.begin_ns = sm_now_ns();
         wait.is_poll = deadline <= wait.begin_ns;
-        status = sm_timeline_wait(&device->timeline, SM_LANE_WORK, wait.serial, deadline);
+        status = wait_in_slices(device, wait.serial, deadline, ask);
         wait.ns = sm_now_ns() - wait.begin_ns;
         device->totals[SEAM_STAT_WAIT_NS] += wait.ns;
     }
     SM_OBSERVE(device, waited, &wait);
     return status;
+}
+
+seam_status sm_device_wait(seam_device *device, sm_wait_event wait, uint64_t deadline)
+{
+    return wait_and_count(device, wait, deadline, (interrupt){0});
+}
+
+seam_status sm_device_wait_or_interrupt(seam_device *device, sm_wait_event wait, uint64_t deadline)
+{
+    // Closing has no way to say that it has not waited.
+    return wait_and_count(device, wait, deadline, device->closed ? (interrupt){0} : this_thread);
 }
 
 const char *seam_version(void)

@@ -89,6 +89,9 @@ static inline sm_encoder sm_device_encoder(seam_device *device)
 // Waits for the batch that `wait` names, counts the time and tells the observers. It may unlock.
 seam_status sm_device_wait(seam_device *device, sm_wait_event wait, uint64_t deadline);
 
+// The same for a wait that the caller asked for, which its seam_set_interrupt may end.
+seam_status sm_device_wait_or_interrupt(seam_device *device, sm_wait_event wait, uint64_t deadline);
+
 // Whether the device was opened by the parent of this process.
 static inline bool sm_device_inherited(const seam_device *device)
 {

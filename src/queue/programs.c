@@ -49,7 +49,8 @@ static size_t size_of(const char *text)
 static key key_of(const sm_code *code, const uint64_t *includes)
 {
     key made = {{code->source, code->options, code->assembly, code->binary, includes},
-                {size_of(code->source), code->options ? strlen(code->options) : 0,
+                {size_of(code->source),
+                 code->options && *code->options ? size_of(code->options) : 0,
                  size_of(code->assembly), code->binary ? code->binary_size : 0, sizeof *includes},
                 0};
     for (size_t i = 0; i < PARTS; i++)
@@ -136,9 +137,12 @@ static sm_build *join_or_list(sm_builds *builds, uint64_t hash, sm_build *spare)
 static sm_build *get_build(sm_driver *driver, sm_builds *builds, const sm_code *code,
                            uint64_t *includes)
 {
-    if (!builds || !sm_includes_hash(code, includes))
+    if (!builds)
         return create_build(driver, &(key){0});
+    bool is_shared = sm_includes_hash(code, includes);
     key wanted = key_of(code, includes);
+    if (!is_shared)
+        return create_build(driver, &wanted);
     sm_build *build = join_or_list(builds, wanted.hash, NULL);
     if (!build) {
         sm_build *spare = create_build(driver, &wanted);
@@ -152,7 +156,7 @@ static sm_build *get_build(sm_driver *driver, sm_builds *builds, const sm_code *
         return build;
     retire_build(build);
     drop_build(driver, build);
-    return create_build(driver, &(key){0});
+    return create_build(driver, &wanted);
 }
 
 // ---- Programs ----------------------------------------------------------------------------------
@@ -206,6 +210,14 @@ seam_status sm_program_build(sm_driver *driver, sm_builds *builds, const seam_ke
         drop_build(driver, build);
     }
     return status;
+}
+
+sm_code sm_program_code(const sm_program *program)
+{
+    if (!program->module)
+        return (sm_code){0};
+    const key *kept = &program->module->build->key;
+    return (sm_code){kept->data[0], kept->data[1], kept->data[2], kept->data[3], kept->sizes[3]};
 }
 
 void sm_program_retire(sm_program *program)

@@ -21,6 +21,9 @@ void sm_builds_destroy(sm_builds *builds);
 seam_status sm_program_build(sm_driver *driver, sm_builds *builds, const seam_kernel_desc *desc,
                              sm_program **out);
 
+// The code that a program was built from, if `builds` was given. It lives as long as the program.
+sm_code sm_program_code(const sm_program *program);
+
 // No more work will be queued with the program. Once that holds for all the programs of a module,
 // the same code gets a new one, with fresh variables, however long the old work takes.
 void sm_program_retire(sm_program *program);

@@ -12,8 +12,8 @@
 #include "work/scope.h"
 
 // Waits until no work conflicts with `access`, and claims the buffer. More work may be queued
-// whenever the lock is let go of.
-static seam_status wait_and_claim(seam_buffer *buffer, seam_access access)
+// whenever the lock is let go of. Only a wait that the caller asked for may be interrupted.
+static seam_status wait_and_claim(seam_buffer *buffer, seam_access access, bool is_asked)
 {
     seam_device *device = buffer->device;
     bool writes = access != SEAM_ACCESS_READ;
@@ -22,8 +22,9 @@ static seam_status wait_and_claim(seam_buffer *buffer, seam_access access)
         sm_small_copies_send_for(buffer);
         SM_TRY(sm_scopes_allow(buffer, writes, NULL));
         uint64_t serial = writes ? buffer->coherence.last_use : buffer->coherence.last_write;
-        SM_TRY(sm_device_wait(device, (sm_wait_event){.serial = serial, .buffer = buffer},
-                              SEAM_FOREVER));
+        sm_wait_event wait = {.serial = serial, .buffer = buffer};
+        SM_TRY(is_asked ? sm_device_wait_or_interrupt(device, wait, SEAM_FOREVER)
+                        : sm_device_wait(device, wait, SEAM_FOREVER));
         if (turn != device->timeline.lock.turn)
             continue;
         if (!sm_buffer_is_claimed(buffer, NULL))
@@ -37,7 +38,7 @@ static seam_status wait_and_claim(seam_buffer *buffer, seam_access access)
 static seam_status access_peer(sm_peer peer, seam_access access)
 {
     seam_buffer *buffer = peer.buffer;
-    SM_TRY(wait_and_claim(buffer, access));
+    SM_TRY(wait_and_claim(buffer, access, false));
     seam_status status = SEAM_OK;
     unsigned char *data;
     if (buffer->block && buffer->ending.callback && access != SEAM_ACCESS_READ)
@@ -101,9 +102,9 @@ static seam_status check_access(const seam_buffer *buffer, seam_access access, b
 }
 
 static seam_status access_own(seam_buffer *buffer, sm_range range, seam_access access,
-                              unsigned char **data)
+                              bool is_asked, unsigned char **data)
 {
-    SM_TRY(wait_and_claim(buffer, access));
+    SM_TRY(wait_and_claim(buffer, access, is_asked));
     seam_status status = sm_buffer_need_host(buffer);
     *data = buffer->host;
     if (status == SEAM_OK && buffer->block)
@@ -115,8 +116,8 @@ static seam_status access_own(seam_buffer *buffer, sm_range range, seam_access a
 seam_status sm_access_quietly(seam_span span, seam_access access, unsigned char **data)
 {
     sm_device_lock(span.buffer->device);
-    seam_status status =
-        access_own(span.buffer, (sm_range){span.offset, span.offset + span.size}, access, data);
+    seam_status status = access_own(span.buffer, (sm_range){span.offset, span.offset + span.size},
+                                    access, false, data);
     sm_device_unlock(span.buffer->device);
     return status;
 }
@@ -143,7 +144,7 @@ __attribute__((noinline)) static seam_status access_with_lock(const seam_span *s
         sm_device_lock(device);
     }
     unsigned char *start = NULL;
-    status = access_own(buffer, range, access, &start);
+    status = access_own(buffer, range, access, true, &start);
     if (status == SEAM_OK)
         status = sm_files_check_finished(device, true);
     if (status == SEAM_OK && data)

@@ -9,4 +9,10 @@
 seam_status sm_work_add_args(sm_work *work, const char *caller, const seam_arg *args, size_t count,
                              size_t limit);
 
+// Whether it takes a position in the order of binding.
+static inline bool sm_arg_is_bound(const seam_arg *arg)
+{
+    return arg->kind < SEAM_ARG_LOCAL && arg->options != SEAM_ARG_REACHED;
+}
+
 #endif

@@ -34,11 +34,6 @@ static bool is_span(const seam_arg *arg)
     return arg->kind != SEAM_ARG_VALUE && arg->kind < SEAM_ARG_LOCAL;
 }
 
-static bool is_bound(const seam_arg *arg)
-{
-    return arg->kind < SEAM_ARG_LOCAL && arg->options != SEAM_ARG_REACHED;
-}
-
 static bool is_reached(const seam_arg *arg)
 {
     return arg->options == SEAM_ARG_REACHED && arg->as.span.size > 0;
@@ -154,14 +149,14 @@ static void list_others(dispatch *job)
     }
     size_t bound = 0;
     for (const seam_arg *arg = job->args; arg < end; arg++) {
-        bound += is_bound(arg);
+        bound += sm_arg_is_bound(arg);
         if (arg->options & SEAM_ARG_VARIABLE)
             job->command.sources[bound - 1] = arg->as.value.data;
         if (!sm_arg_has_sampling(arg))
             continue;
         *next = (sm_operand){
             .kind = SM_OPERAND_SAMPLER, .sampling = sm_arg_sampling(arg), .follows = bound};
-        if (is_bound(arg)) {
+        if (sm_arg_is_bound(arg)) {
             sm_operand *own = &job->operands[bound - 1];
             own->is_sampled = true;
             own->sampling = next->sampling;
@@ -176,7 +171,7 @@ static void list_operands(dispatch *job)
 {
     size_t count = 0;
     for (const seam_arg *arg = job->args; arg < job->args + job->count; arg++) {
-        if (!is_bound(arg))
+        if (!sm_arg_is_bound(arg))
             continue;
         job->command.sources[count] = NULL;
         job->operands[count++] = operand_of(job, arg);
@@ -186,7 +181,8 @@ static void list_operands(dispatch *job)
         return;
     const sm_facts *facts = &job->work.device->driver->facts;
     sm_operand *operand = job->operands;
-    for (const seam_arg *arg = job->args; arg < job->args + job->count; operand += is_bound(arg++))
+    for (const seam_arg *arg = job->args; arg < job->args + job->count;
+         operand += sm_arg_is_bound(arg++))
         if (is_uniform(facts, arg))
             operand->kind = SM_OPERAND_UNIFORM;
     list_others(job);
@@ -196,8 +192,9 @@ static void list_operands(dispatch *job)
 static seam_status move_misfits(dispatch *job, uint64_t misfits, const size_t *sizes)
 {
     size_t needed[SM_MAX_ARGUMENTS + 1] = {0}, bound = 0;
-    for (const seam_arg *arg = job->args; arg < job->args + job->count; bound += is_bound(arg++)) {
-        if (is_bound(arg) && (misfits >> bound & 1)) {
+    for (const seam_arg *arg = job->args; arg < job->args + job->count;
+         bound += sm_arg_is_bound(arg++)) {
+        if (sm_arg_is_bound(arg) && (misfits >> bound & 1)) {
             size_t use = sm_work_find(&job->work, arg->as.span);
             needed[use] = SM_MAX(needed[use], sizes[bound]);
         }
@@ -211,7 +208,7 @@ static seam_status move_misfits(dispatch *job, uint64_t misfits, const size_t *s
 static seam_status move_misaligned(dispatch *job)
 {
     for (const seam_arg *arg = job->args; arg < job->args + job->count; arg++) {
-        if (!is_span(arg) || !is_bound(arg) || arg->as.span.size == 0)
+        if (!is_span(arg) || !sm_arg_is_bound(arg) || arg->as.span.size == 0)
             continue;
         size_t index = sm_work_find(&job->work, arg->as.span);
         if (!sm_use_can_bind(&job->work.uses[index], job->kernel->alignment) &&
@@ -359,8 +356,8 @@ static seam_status check_sizes(dispatch *job)
         const seam_arg *arg = &job->args[i];
         is_plain &= !arg->options && arg->kind < SEAM_ARG_LOCAL;
         if (arg->kind < SEAM_ARG_VALUE) {
-            job->has_empty_span |= arg->as.span.size == 0 && is_bound(arg);
-            if (arg->as.span.size > facts->max_binding && is_bound(arg))
+            job->has_empty_span |= arg->as.span.size == 0 && sm_arg_is_bound(arg);
+            if (arg->as.span.size > facts->max_binding && sm_arg_is_bound(arg))
                 return sm_fail(SEAM_ERROR_LIMIT,
                                "%s, argument %zu: %zu bytes is above this device's limit of %zu "
                                "for one binding. Dispatch over smaller spans.",

@@ -107,7 +107,7 @@ static seam_status measure(seam_device *device, seam_ticket from, seam_ticket to
             return sm_fail(SEAM_ERROR_INVALID, "seam_elapsed: `from` is later than `to`.");
         if (waited)
             break;
-        SM_TRY(sm_device_wait(device, (sm_wait_event){.serial = to}, SEAM_FOREVER));
+        SM_TRY(sm_device_wait_or_interrupt(device, (sm_wait_event){.serial = to}, SEAM_FOREVER));
     }
     read_finished(device);
     if (!first->is_known || !last->is_known)

@@ -144,7 +144,8 @@ static seam_status wait_and_unlock(seam_device *device, seam_status status, uint
         sm_device_lock(device);
     }
     if (status == SEAM_OK)
-        status = sm_device_wait(device, (sm_wait_event){serial, .is_for_all = true}, deadline);
+        status = sm_device_wait_or_interrupt(device, (sm_wait_event){serial, .is_for_all = true},
+                                             deadline);
     if (status == SEAM_OK) {
         uint64_t brief = deadline == SEAM_FOREVER ? deadline : sm_deadline(SM_POLL_NS);
         status = finish_buffers(device, serial, SM_MAX(deadline, brief));
@@ -211,7 +212,8 @@ seam_status seam_drain(seam_device *device)
     seam_ticket ticket = 0;
     seam_status status = submit(device, &ticket);
     if (status == SEAM_OK)
-        status = sm_device_wait(device, (sm_wait_event){.serial = ticket}, SEAM_FOREVER);
+        status =
+            sm_device_wait_or_interrupt(device, (sm_wait_event){.serial = ticket}, SEAM_FOREVER);
     if (status == SEAM_OK) {
         sm_release_finished(device);
         status = sm_files_check_finished(device, true);

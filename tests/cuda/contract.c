@@ -212,12 +212,13 @@ static void another_stream_is_led_and_followed(void **state)
     own_download(rig, all.ints, device.address, BYTES);
     assert_ints(all.ints, COUNT, 5);
 
-    // The second time the model plays a driver that has no event for a whole context.
-    for (int value = 6; value < 8; value++) {
+    // The second time the model plays a driver that has no event for a whole context. The third
+    // time the stream is named.
+    for (int value = 6; value < 9; value++) {
         if (model && value == 7)
             model->fail_call("cuCtxRecordEvent", 0, CUDA_ERROR_NOT_SUPPORTED);
         assert_cuda(sm_cu.MemsetD32Async(device.address, (unsigned)value, COUNT, rig->stream));
-        assert_ok(api->streams->follow(all.driver));
+        assert_ok(api->streams->follow(all.driver, value == 8 ? (intptr_t)rig->stream : 0));
         assert_ok(copy(&all, SM_LANE_WORK, all.pinned, all.device));
         finish(all.driver, SM_LANE_WORK);
         assert_ints(all.ints, COUNT, value);

@@ -239,6 +239,7 @@ const sm_backend sm_cuda_backend = {
     .program_free = sm_cuda_program_free,
     .launch = sm_cuda_launch,
     .launch_check = sm_cuda_launch_check,
+    .launch_describe = sm_cuda_launch_describe,
     .copy = sm_cuda_copy,
     .fill = sm_cuda_fill,
     .signal = sm_cuda_signal,

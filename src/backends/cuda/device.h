@@ -118,6 +118,8 @@ seam_status sm_cuda_program_symbol(sm_driver *driver, sm_program *program, const
                                    sm_memory **out);
 void sm_cuda_program_free(sm_driver *driver, sm_program *program);
 seam_status sm_cuda_launch_check(sm_driver *driver, const sm_launch *launch);
+void sm_cuda_launch_describe(sm_driver *driver, const sm_launch *launch, const sm_code *code,
+                             seam_parameter *out);
 seam_status sm_cuda_launch(sm_driver *driver, const sm_launch *launch);
 
 // A launch as the driver takes it. `node` points into the rest, and at the launch's values.

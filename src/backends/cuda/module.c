@@ -4,6 +4,7 @@
 #include "backends/cuda/compiler.h"
 #include "backends/cuda/cubin.h"
 #include "backends/cuda/names.h"
+#include "backends/cuda/signature.h"
 #include "base/error.h"
 #include "base/numbers.h"
 
@@ -53,6 +54,7 @@ void sm_cuda_module_clear(sm_driver *driver, sm_module *module)
         free_unit(each);
     }
     sm_cuda_leave(&visit);
+    sm_cuda_signatures_free(own->signatures);
     for (alias *each = own->aliases, *next; each; each = next) {
         next = each->next;
         free(each->lowered);
@@ -170,6 +172,7 @@ static seam_status link_variables(const unit *first, const char *exact, sm_cuda_
 // Leaves the entry's unit NULL if no unit has it.
 static seam_status search(const sm_cuda_module *module, const char *name, sm_cuda_entry *entry)
 {
+    const char *asked = name;
     for (const alias *each = module->aliases; each; each = each->next)
         if (strcmp(each->entry, name) == 0)
             name = each->lowered;
@@ -179,6 +182,7 @@ static seam_status search(const sm_cuda_module *module, const char *name, sm_cud
         if (!exact)
             continue;
         entry->unit = each;
+        entry->mangled = exact == asked ? NULL : exact;
         return each->ptx ? link_variables(module->units, exact, entry) : SEAM_OK;
     }
     return SEAM_OK;

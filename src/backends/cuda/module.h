@@ -19,6 +19,7 @@ typedef struct sm_cuda_module {
     sm_module base;
     struct sm_cuda_unit *units; // in the order of their loading
     struct sm_cuda_alias *aliases;
+    struct sm_cuda_signature *signatures;
     bool has[SM_CUDA_FORM_COUNT];
 } sm_cuda_module;
 
@@ -32,6 +33,7 @@ typedef struct sm_cuda_link {
 typedef struct sm_cuda_entry {
     CUfunction function;
     const struct sm_cuda_unit *unit;
+    const char *mangled; // its name there, if that is not the one asked for. The module owns it
     sm_cuda_link *links; // the caller frees them, even after a failure
     size_t link_count;
 } sm_cuda_entry;

@@ -1,6 +1,7 @@
 // Learns what kernels take, and launches them.
 #include "backends/cuda/module.h"
 
+#include "backends/cuda/signature.h"
 #include "base/error.h"
 #include "base/numbers.h"
 
@@ -120,6 +121,21 @@ seam_status sm_cuda_program_symbol(sm_driver *driver, sm_program *program, const
         status = sm_cuda_memory_over(device, range, out);
     sm_cuda_leave(&visit);
     return status;
+}
+
+void sm_cuda_launch_describe(sm_driver *driver, const sm_launch *launch, const sm_code *code,
+                             seam_parameter *out)
+{
+    const sm_cuda_device *device = sm_cuda_device_of(driver);
+    const cuda_program *program = (const cuda_program *)launch->program;
+    sm_cuda_module *module = (sm_cuda_module *)launch->program->module;
+    sm_cuda_target target = {device->attributes.major * 10 + device->attributes.minor, 0};
+    sm_cu.DriverGetVersion(&target.driver_version);
+    const char *exact = program->found.mangled ? program->found.mangled : program->entry;
+    sm_mutex_lock(&module->base.lock);
+    sm_cuda_signature_read(&module->signatures, code, target, program->entry, exact, out,
+                           launch->count);
+    sm_mutex_unlock(&module->base.lock);
 }
 
 // ---- Launching ---------------------------------------------------------------------------------

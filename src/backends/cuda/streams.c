@@ -36,27 +36,31 @@ static seam_status lead(sm_driver *driver, intptr_t stream)
 }
 
 // An event may be destroyed while a stream still waits for it.
-static CUresult follow_by_event(const sm_cuda_device *device)
+static CUresult follow_by_event(const sm_cuda_device *device, CUstream stream)
 {
-    if (!sm_cu.CtxRecordEvent)
+    if (!stream && !sm_cu.CtxRecordEvent)
         return CUDA_ERROR_NOT_SUPPORTED;
     CUevent event;
     CUresult result = sm_cu.EventCreate(&event, CU_EVENT_DISABLE_TIMING);
     if (result != CUDA_SUCCESS)
         return result;
-    result = sm_cu.CtxRecordEvent(device->context, event);
+    result =
+        stream ? sm_cu.EventRecord(event, stream) : sm_cu.CtxRecordEvent(device->context, event);
     if (result == CUDA_SUCCESS)
         result = sm_cu.StreamWaitEvent(device->streams[SM_LANE_WORK], event, 0);
     sm_cu.EventDestroy(event);
     return result;
 }
 
-static seam_status follow(sm_driver *driver)
+static seam_status follow(sm_driver *driver, intptr_t stream)
 {
     sm_cuda_device *device = sm_cuda_device_of(driver);
     sm_cuda_visit visit;
     CUresult result = sm_cuda_enter(device, &visit);
-    if (result == CUDA_SUCCESS && follow_by_event(device) != CUDA_SUCCESS)
+    // An event that is recorded in a capture would draw the work lane into it.
+    if (result == CUDA_SUCCESS && stream)
+        result = sm_cuda_refuse_capture((CUstream)stream);
+    if (result == CUDA_SUCCESS && follow_by_event(device, (CUstream)stream) != CUDA_SUCCESS)
         result = sm_cu.CtxSynchronize();
     sm_cuda_leave(&visit);
     return sm_cuda_status(result, "wait for the streams that may use a lent tensor");

@@ -269,6 +269,7 @@ const sm_backend sm_metal_backend = {
     .program_free = sm_metal_program_free,
     .launch = sm_metal_launch,
     .launch_check = sm_metal_launch_check,
+    .launch_describe = sm_metal_launch_describe,
     .copy = sm_metal_copy,
     .fill = sm_metal_fill,
     .signal = sm_metal_signal,

@@ -56,6 +56,7 @@ typedef struct sm_metal_parameter {
     bool is_reference;      // the source declares it so, and not as a pointer to several elements
     sm_image_shape shape;   // of a texture
     size_t size, alignment; // of one element of a buffer
+    seam_type type;
     char name[40];
 } sm_metal_parameter;
 
@@ -140,7 +141,11 @@ void sm_metal_program_free(sm_driver *driver, sm_program *program);
 // parameters.c. `source` is NULL for a metallib.
 seam_status sm_metal_read_parameters(id reflection, const char *source, const char *entry,
                                      sm_metal_program *program);
+// The scalar or vector that an MTLDataType names. All else counts as a struct of no known size.
+seam_type sm_metal_type(NSUInteger data_type);
 seam_status sm_metal_launch_check(sm_driver *driver, const sm_launch *launch);
+void sm_metal_launch_describe(sm_driver *driver, const sm_launch *launch, const sm_code *code,
+                              seam_parameter *out);
 // The index in its table of each operand that binds, for a launch that has passed that check.
 void sm_metal_find_slots(const sm_launch *launch, uint8_t slots[SM_METAL_BUFFER_SLOTS]);
 

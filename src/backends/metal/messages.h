@@ -177,6 +177,7 @@ enum {
     GET(NSInteger, type, "type")                                                                   \
     GET(NSUInteger, index, "index")                                                                \
     GET(NSUInteger, access, "access")                                                              \
+    GET(NSUInteger, data_type, "bufferDataType")                                                   \
     GET(NSUInteger, data_size, "bufferDataSize")                                                   \
     GET(NSUInteger, data_alignment, "bufferAlignment")                                             \
     /* Queues, events and command buffers */                                                       \

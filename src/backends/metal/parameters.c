@@ -54,6 +54,29 @@ static sm_image_shape shape_of(NSUInteger texture_type)
                                                    : SM_SHAPE_NONE;
 }
 
+// Each scalar type is followed by its vectors of two, three and four.
+seam_type sm_metal_type(NSUInteger data_type)
+{
+    static const struct {
+        NSUInteger first;
+        seam_scalar scalar;
+        uint32_t width;
+    } scalars[] = {
+        {MTLDataTypeFloat, SEAM_SCALAR_FLOAT, 4},  {MTLDataTypeHalf, SEAM_SCALAR_FLOAT, 2},
+        {MTLDataTypeInt, SEAM_SCALAR_SIGNED, 4},   {MTLDataTypeUInt, SEAM_SCALAR_UNSIGNED, 4},
+        {MTLDataTypeShort, SEAM_SCALAR_SIGNED, 2}, {MTLDataTypeUShort, SEAM_SCALAR_UNSIGNED, 2},
+        {MTLDataTypeChar, SEAM_SCALAR_SIGNED, 1},  {MTLDataTypeUChar, SEAM_SCALAR_UNSIGNED, 1},
+        {MTLDataTypeLong, SEAM_SCALAR_SIGNED, 8},  {MTLDataTypeULong, SEAM_SCALAR_UNSIGNED, 8},
+        {MTLDataTypeBool, SEAM_SCALAR_BOOL, 1},    {MTLDataTypeBFloat, SEAM_SCALAR_BFLOAT, 2}};
+    for (size_t i = 0; i < SM_COUNT(scalars); i++) {
+        if (data_type - scalars[i].first >= 4)
+            continue;
+        uint32_t lanes = (uint32_t)(data_type - scalars[i].first) + 1, width = scalars[i].width;
+        return (seam_type){scalars[i].scalar, width, lanes, (lanes == 3 ? 4 : lanes) * width};
+    }
+    return (seam_type){.scalar = SEAM_SCALAR_STRUCT};
+}
+
 static seam_status add_parameter(sm_metal_table *table, sm_metal_parameter added, NSUInteger index)
 {
     if (table->count == SM_COUNT(table->at) || index > UINT8_MAX)
@@ -83,6 +106,8 @@ static seam_status read_parameter(id binding, const char *source, const char *en
         found.is_reference = declares_reference(source, entry, name);
         found.size = SM_GET(binding, data_size);
         found.alignment = SM_GET(binding, data_alignment);
+        found.type = sm_metal_type(SM_GET(binding, data_type));
+        found.type.size = (uint32_t)found.size; // a packed vector has no padding
     } else if (type == MTLBindingTypeTexture) {
         found.shape = shape_of(SM_GET(binding, texture_type));
         kind = found.shape || !found.used ? SM_METAL_TEXTURES : kind;
@@ -161,6 +186,27 @@ void sm_metal_find_slots(const sm_launch *launch, uint8_t slots[SM_METAL_BUFFER_
         return;
     for (size_t i = 0; i < launch->count; i++)
         slots[i] = (uint8_t)i;
+}
+
+// A buffer parameter that is only read takes a span and a value alike.
+void sm_metal_launch_describe(sm_driver *driver, const sm_launch *launch, const sm_code *code,
+                              seam_parameter *out)
+{
+    (void)driver;
+    (void)code;
+    const sm_metal_table *tables = ((const sm_metal_program *)launch->program)->tables;
+    uint8_t slots[SM_METAL_BUFFER_SLOTS];
+    sm_metal_find_slots(launch, slots);
+    for (size_t i = 0; i < launch->count; i++) {
+        const sm_metal_table *table = &tables[table_for(&launch->operands[i])];
+        for (const sm_metal_parameter *each = table->at; each < table->at + table->count; each++) {
+            if (each->index != slots[i])
+                continue;
+            snprintf(out[i].name, sizeof out->name, "%s", each->name);
+            out[i].type = each->type;
+            out[i].takes = each->writable && !each->shape ? SEAM_TAKES_SPAN : SEAM_TAKES_UNKNOWN;
+        }
+    }
 }
 
 static seam_status refuse_counts(const sm_launch *launch, const sm_metal_parameter *misfit)

@@ -7,26 +7,6 @@
 
 // ---- Function constants ------------------------------------------------------------------------
 
-// Each scalar type is followed by its vectors of two, three and four. 0 for any other type.
-static size_t size_of_type(NSUInteger type, size_t *unpadded)
-{
-    static const struct {
-        NSUInteger type;
-        size_t size;
-    } scalars[] = {{MTLDataTypeFloat, 4}, {MTLDataTypeHalf, 2},  {MTLDataTypeInt, 4},
-                   {MTLDataTypeUInt, 4},  {MTLDataTypeShort, 2}, {MTLDataTypeUShort, 2},
-                   {MTLDataTypeChar, 1},  {MTLDataTypeUChar, 1}, {MTLDataTypeBool, 1},
-                   {MTLDataTypeLong, 8},  {MTLDataTypeULong, 8}, {MTLDataTypeBFloat, 2}};
-    for (size_t i = 0; i < SM_COUNT(scalars); i++) {
-        size_t lanes = type - scalars[i].type + 1;
-        if (lanes >= 1 && lanes <= 4) {
-            *unpadded = lanes * scalars[i].size;
-            return (lanes == 3 ? 4 : lanes) * scalars[i].size;
-        }
-    }
-    return *unpadded = 0;
-}
-
 static seam_status set_constant(id values, id declared, const seam_kernel_desc *desc)
 {
     const char *name = sm_metal_text(SM_GET(declared, name));
@@ -41,7 +21,8 @@ static seam_status set_constant(id values, id declared, const seam_kernel_desc *
                        desc->entry, name, index);
     if (!given)
         return SEAM_OK;
-    size_t unpadded, size = size_of_type(type, &unpadded);
+    seam_type wanted = sm_metal_type(type);
+    size_t size = wanted.size, unpadded = (size_t)wanted.lanes * wanted.width;
     bool is_bool = type == MTLDataTypeBool;
     if (given->size != size && given->size != unpadded && !(is_bool && given->size == 4))
         return sm_fail(SEAM_ERROR_INVALID,

@@ -212,6 +212,7 @@ const sm_backend sm_opencl_backend = {
     .program_free = sm_cl_program_free,
     .launch = sm_cl_launch,
     .launch_check = sm_cl_launch_check,
+    .launch_describe = sm_cl_launch_describe,
     .copy = sm_cl_copy,
     .fill = sm_cl_fill,
     .signal = sm_cl_signal,

@@ -196,7 +196,8 @@ typedef struct sm_cl_module {
     sm_module base;
     cl_program loaded, compiled; // from the binary and from the source, or NULL
     cl_program probed;           // a second build of the source, if the first lacks a size probe
-    bool has_tried_probed;
+    cl_program typed;            // a further build, with the probes of types.c
+    bool has_tried_probed, has_tried_typed;
 } sm_cl_module;
 
 sm_code sm_cl_module_code(const seam_kernel_desc *desc);
@@ -205,6 +206,8 @@ seam_status sm_cl_program_create(sm_driver *driver, sm_module *module, const sea
                                  sm_program **out);
 void sm_cl_program_free(sm_driver *driver, sm_program *object);
 seam_status sm_cl_launch_check(sm_driver *driver, const sm_launch *launch);
+void sm_cl_launch_describe(sm_driver *driver, const sm_launch *launch, const sm_code *code,
+                           seam_parameter *out);
 seam_status sm_cl_launch(sm_driver *driver, const sm_launch *launch);
 // In some drivers a kernel keeps its last arguments alive, and with them the caller's pages.
 void sm_cl_unbind_all(sm_cl_driver *cl);

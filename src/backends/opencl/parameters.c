@@ -87,16 +87,19 @@ static bool lacks_size(sm_cl_parameter *parameter)
     return parameter->size == 0;
 }
 
-// It serves every kernel of the source. If it fails, the driver's own check is all there is.
-static void build_with_all_probes(sm_cl_driver *cl, sm_cl_module *module,
-                                  const seam_kernel_desc *desc)
+static void add_size_probe(sm_cl_probes *probes, sm_cl_parameter *parameter)
 {
-    module->has_tried_probed = true;
+    if (lacks_size(parameter))
+        sm_cl_probes_add(probes, parameter->type);
+}
+
+void sm_cl_build_with_probes(sm_cl_driver *cl, cl_program built, const seam_kernel_desc *desc,
+                             void (*add)(sm_cl_probes *, sm_cl_parameter *), cl_program *out)
+{
     cl_uint count = 0;
-    sm_cl.CreateKernelsInProgram(module->compiled, 0, NULL, &count);
+    sm_cl.CreateKernelsInProgram(built, 0, NULL, &count);
     cl_kernel *kernels = (cl_kernel *)calloc(count + 1, sizeof(cl_kernel));
-    if (!kernels ||
-        sm_cl.CreateKernelsInProgram(module->compiled, count, kernels, NULL) != CL_SUCCESS)
+    if (!kernels || sm_cl.CreateKernelsInProgram(built, count, kernels, NULL) != CL_SUCCESS)
         count = 0;
     sm_cl_probes probes = {0};
     for (cl_uint k = 0; k < count; k++) {
@@ -105,13 +108,12 @@ static void build_with_all_probes(sm_cl_driver *cl, sm_cl_module *module,
         for (cl_uint i = 0; i < parameters; i++) {
             sm_cl_parameter parameter = {0};
             describe(kernels[k], i, &parameter);
-            if (lacks_size(&parameter))
-                sm_cl_probes_add(&probes, parameter.type);
+            add(&probes, &parameter);
         }
         sm_cl.ReleaseKernel(kernels[k]);
     }
     if (probes.text)
-        sm_cl_build(cl, desc, probes.text, &module->probed);
+        sm_cl_build(cl, desc, probes.text, out);
     free(probes.text);
     free((void *)kernels);
 }
@@ -125,8 +127,10 @@ static size_t measure(sm_cl_driver *cl, sm_cl_module *module, const seam_kernel_
         size = only_size_accepted(cl, own->kernel, index);
     if (size > 0 || code != module->compiled)
         return size;
+    // It serves every kernel of the source. If it fails, the driver's own check is all there is.
     if (!module->has_tried_probed)
-        build_with_all_probes(cl, module, desc);
+        sm_cl_build_with_probes(cl, code, desc, add_size_probe, &module->probed);
+    module->has_tried_probed = true;
     return module->probed ? sm_cl_probe_read(cl, module->probed, type) : 0;
 }
 

@@ -3,6 +3,7 @@
 #include "backends/opencl/program.h"
 #include "base/numbers.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,27 +13,9 @@
 
 size_t sm_cl_builtin_size(const char *type, size_t *unpadded)
 {
-    static const struct {
-        const char *name;
-        size_t size;
-    } scalars[] = {{"char", 1}, {"uchar", 1}, {"short", 2}, {"ushort", 2}, {"half", 2},  {"int", 4},
-                   {"uint", 4}, {"float", 4}, {"long", 8},  {"ulong", 8},  {"double", 8}};
-    static const struct {
-        const char *suffix;
-        size_t lanes;
-    } widths[] = {{"", 1}, {"2", 2}, {"3", 4}, {"4", 4}, {"8", 8}, {"16", 16}};
-    for (size_t i = 0; i < SM_COUNT(scalars); i++) {
-        size_t length = strlen(scalars[i].name);
-        if (strncmp(type, scalars[i].name, length) != 0)
-            continue;
-        for (size_t k = 0; k < SM_COUNT(widths); k++) {
-            if (strcmp(type + length, widths[k].suffix) != 0)
-                continue;
-            *unpadded = widths[k].suffix[0] == '3' ? 3 * scalars[i].size : 0;
-            return scalars[i].size * widths[k].lanes;
-        }
-    }
-    return *unpadded = 0;
+    seam_type found = sm_cl_builtin_type(type);
+    *unpadded = found.lanes == 3 ? 3 * found.width : 0;
+    return found.size;
 }
 
 typedef struct probe_name {
@@ -48,15 +31,20 @@ static probe_name name_for(const char *type)
     return name;
 }
 
+void sm_cl_probe_group(const sm_cl_driver *cl, cl_program code, const char *name, size_t group[3])
+{
+    cl_kernel probe = sm_cl.CreateKernel(code, name, NULL);
+    if (probe) {
+        sm_cl.GetKernelWorkGroupInfo(probe, cl->device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                                     3 * sizeof *group, group, NULL);
+        sm_cl.ReleaseKernel(probe);
+    }
+}
+
 size_t sm_cl_probe_read(const sm_cl_driver *cl, cl_program code, const char *type)
 {
     size_t group[3] = {0};
-    cl_kernel probe = sm_cl.CreateKernel(code, name_for(type).text, NULL);
-    if (probe) {
-        sm_cl.GetKernelWorkGroupInfo(probe, cl->device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
-                                     sizeof group, group, NULL);
-        sm_cl.ReleaseKernel(probe);
-    }
+    sm_cl_probe_group(cl, code, name_for(type).text, group);
     return group[0];
 }
 
@@ -76,19 +64,27 @@ static void add_lines(sm_cl_probes *probes, const char *text, size_t length)
         (size_t)snprintf(probes->text + probes->length, length + 3, "\n\n%.*s", (int)length, text);
 }
 
+void sm_cl_probes_print(sm_cl_probes *probes, const char *format, ...)
+{
+    char text[8 * sizeof(probe_name) + 160];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    add_lines(probes, text, strlen(text));
+}
+
 // The driver gives a type's name with the macros expanded, so a macro's probe would serve nobody.
 // Some drivers cannot build a kernel that has no parameter.
 void sm_cl_probes_add(sm_cl_probes *probes, const char *type)
 {
     const char *space = strrchr(type, ' ');
     probe_name name = name_for(type);
-    char text[6 * sizeof name + 160];
-    int length = snprintf(text, sizeof text,
-                          "#if !defined(has_%s) && !defined(%.95s)\n#define has_%s\n"
-                          "__kernel __attribute__((reqd_work_group_size(sizeof(%.95s), 1, 1)))\n"
-                          "void %s(int sm_unused) {}\n#endif\n",
-                          name.text, space ? space + 1 : type, name.text, type, name.text);
-    add_lines(probes, text, (size_t)length);
+    sm_cl_probes_print(probes,
+                       "#if !defined(has_%s) && !defined(%.95s)\n#define has_%s\n"
+                       "__kernel __attribute__((reqd_work_group_size(sizeof(%.95s), 1, 1)))\n"
+                       "void %s(int sm_unused) {}\n#endif\n",
+                       name.text, space ? space + 1 : type, name.text, type, name.text);
     probes->count++;
 }
 

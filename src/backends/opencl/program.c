@@ -149,7 +149,7 @@ void sm_cl_module_clear(sm_driver *driver, sm_module *module)
 {
     SM_CL_SERIAL(driver);
     const sm_cl_module *own = (sm_cl_module *)module;
-    cl_program programs[] = {own->loaded, own->compiled, own->probed};
+    cl_program programs[] = {own->loaded, own->compiled, own->probed, own->typed};
     for (size_t i = 0; i < sizeof programs / sizeof(cl_program); i++)
         if (programs[i])
             sm_cl.ReleaseProgram(programs[i]);

@@ -3,6 +3,7 @@
 #define SM_BACKENDS_OPENCL_PROGRAM_H
 
 #include "backends/opencl/driver.h"
+#include "base/error.h"
 
 typedef enum sm_cl_parameter_kind {
     SM_CL_UNKNOWN, // the driver does not tell
@@ -60,6 +61,17 @@ typedef struct sm_cl_probes {
 
 void sm_cl_probes_add(sm_cl_probes *probes, const char *type);
 
+// Adds a few lines of text.
+SM_PRINTF(2) void sm_cl_probes_print(sm_cl_probes *probes, const char *format, ...);
+
+// Builds the source with the probes that `add` gives for the parameters of all the kernels in
+// `built`. It leaves `out` alone if that fails.
+void sm_cl_build_with_probes(sm_cl_driver *cl, cl_program built, const seam_kernel_desc *desc,
+                             void (*add)(sm_cl_probes *, sm_cl_parameter *), cl_program *out);
+
+// The required group of the kernel `name`. It is left alone if there is no such kernel.
+void sm_cl_probe_group(const sm_cl_driver *cl, cl_program code, const char *name, size_t group[3]);
+
 // Adds one for each type of value that the kernels in the source seem to take.
 void sm_cl_probes_guess(sm_cl_probes *probes, const char *source);
 
@@ -68,5 +80,10 @@ size_t sm_cl_probe_read(const sm_cl_driver *cl, cl_program code, const char *typ
 
 // The size of a scalar or a vector, else 0. `unpadded` is that of three lanes, else 0.
 size_t sm_cl_builtin_size(const char *type, size_t *unpadded);
+
+// ---- types.c -----------------------------------------------------------------------------------
+
+// A scalar, a vector or void, by its name. All zero for any other.
+seam_type sm_cl_builtin_type(const char *name);
 
 #endif

@@ -2,6 +2,7 @@
 #include "backends/vulkan/program.h"
 #include "base/numbers.h"
 
+#include <stdio.h>
 #include <string.h>
 
 // ---- Values ------------------------------------------------------------------------------------
@@ -74,13 +75,19 @@ static seam_status refuse_size(size_t index, size_t size, const sm_spirv_member 
                    index, size, first->name, last->name, end_of(last) - first->offset);
 }
 
-// A wrong size shifts the values after it, and may show only there. Where there is a value for each
-// member, the first that differs is the cause. Gives SEAM_OK if there is no such value.
-static seam_status blame_one_value(const sm_spirv_shader *shader, const sm_launch *launch)
+static size_t count_values(const sm_launch *launch)
 {
     size_t values = 0;
     for (size_t i = 0; i < launch->count; i++)
         values += launch->operands[i].kind == SM_OPERAND_VALUE;
+    return values;
+}
+
+// A wrong size shifts the values after it, and may show only there. Where there is a value for each
+// member, the first that differs is the cause. Gives SEAM_OK if there is no such value.
+static seam_status blame_one_value(const sm_spirv_shader *shader, const sm_launch *launch)
+{
+    size_t values = count_values(launch);
     const sm_spirv_member *member = shader->members;
     if (values != shader->member_count)
         return SEAM_OK;
@@ -141,6 +148,38 @@ seam_status sm_vk_launch_check(sm_driver *base, const sm_launch *launch)
                        shader->local_bytes ? shader->largest_local : "");
     SM_TRY(sm_vk_check_descriptors(launch));
     return check_values(shader, launch);
+}
+
+// Where there is a value for each member, their sizes do not matter. Otherwise a value may be some
+// scalars of a member, or a struct of several.
+void sm_vk_launch_describe(sm_driver *base, const sm_launch *launch, const sm_code *code,
+                           seam_parameter *out)
+{
+    (void)base;
+    (void)code;
+    sm_vk_describe_descriptors(launch, out);
+    const sm_spirv_shader *shader = &((const sm_vk_program *)launch->program)->shader;
+    bool one_each = count_values(launch) == shader->member_count;
+    cursor at = start_of(shader);
+    for (size_t i = 0; i < launch->count && at.member < at.stop; i++) {
+        if (launch->operands[i].kind != SM_OPERAND_VALUE)
+            continue;
+        const sm_spirv_member *member = at.member;
+        size_t size = launch->operands[i].size;
+        if (one_each || size == 0)
+            size = end_of(member) - SM_MAX(at.end, member->offset);
+        place_value(&at, size);
+        seam_type type = member->type;
+        if (last_reached(member, &at) != member)
+            type = (seam_type){.scalar = SEAM_SCALAR_STRUCT};
+        else if (size < member->size && type.width > 0)
+            type = (seam_type){type.scalar, type.width, SM_MAX((uint32_t)size / type.width, 1),
+                               SM_MAX((uint32_t)size, type.width)};
+        out[i] = (seam_parameter){.takes = SEAM_TAKES_VALUE, .type = type};
+        if (member->name[0] == '"')
+            snprintf(out[i].name, sizeof out->name, "%.*s", (int)strcspn(member->name + 1, "\""),
+                     member->name + 1);
+    }
 }
 
 void sm_vk_pack_values(const sm_launch *launch, unsigned char out[SM_SPIRV_MAX_PUSH_BYTES])

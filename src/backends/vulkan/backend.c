@@ -47,6 +47,7 @@ const sm_backend sm_vulkan_backend = {
     .program_free = sm_vk_program_free,
     .launch = sm_vk_launch,
     .launch_check = sm_vk_launch_check,
+    .launch_describe = sm_vk_launch_describe,
     .launch_misfits = sm_vk_launch_misfits,
     .copy = sm_vk_copy,
     .fill = sm_vk_fill,

@@ -5,6 +5,8 @@
 #include "backends/vulkan/program.h"
 #include "base/numbers.h"
 
+#include <stdio.h>
+
 static const sm_spirv_shader *shader_of(const sm_launch *launch)
 {
     return &((const sm_vk_program *)launch->program)->shader;
@@ -76,6 +78,24 @@ bool sm_vk_match_descriptors(const sm_launch *launch, sm_vk_descriptor out[SM_MA
         out[i].operand = loose[next++];
     }
     return true;
+}
+
+void sm_vk_describe_descriptors(const sm_launch *launch, seam_parameter *out)
+{
+    sm_vk_descriptor descriptors[SM_MAX_ARGUMENTS];
+    if (!match_resources(launch, descriptors))
+        return;
+    for (uint32_t i = 0; i < shader_of(launch)->descriptor_count; i++) {
+        if (!descriptors[i].operand)
+            continue;
+        const sm_spirv_binding *binding = descriptors[i].binding;
+        seam_parameter *parameter = &out[descriptors[i].operand - launch->operands];
+        snprintf(parameter->name, sizeof parameter->name, "%s", binding->name);
+        if (binding->resource != SM_SPIRV_STORAGE_BUFFER)
+            continue;
+        parameter->takes = SEAM_TAKES_SPAN;
+        parameter->type = binding->element;
+    }
 }
 
 // ---- Ranges ------------------------------------------------------------------------------------

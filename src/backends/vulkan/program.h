@@ -53,6 +53,7 @@ typedef struct sm_vk_descriptor {
 // Gives each of the shader's descriptors its operand, in order. False if their numbers disagree.
 bool sm_vk_match_descriptors(const sm_launch *launch, sm_vk_descriptor out[SM_MAX_ARGUMENTS]);
 
+void sm_vk_describe_descriptors(const sm_launch *launch, seam_parameter *out);
 seam_status sm_vk_check_descriptors(const sm_launch *launch);
 uint64_t sm_vk_launch_misfits(sm_driver *base, const sm_launch *launch, size_t *sizes);
 
@@ -62,6 +63,8 @@ size_t sm_vk_bound_size(sm_vk_descriptor span, size_t most);
 // ---- arguments.c -------------------------------------------------------------------------------
 
 seam_status sm_vk_launch_check(sm_driver *base, const sm_launch *launch);
+void sm_vk_launch_describe(sm_driver *base, const sm_launch *launch, const sm_code *code,
+                           seam_parameter *out);
 
 // Lays out the values of a launch that fits as the shader's push constants.
 void sm_vk_pack_values(const sm_launch *launch, unsigned char out[SM_SPIRV_MAX_PUSH_BYTES]);

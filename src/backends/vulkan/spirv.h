@@ -65,6 +65,8 @@ typedef struct sm_spirv_binding {
     uint8_t widest, narrowest;
     uint8_t counted; // the narrowest whose length the shader asks for
     bool write_only;
+    seam_type element; // of a storage buffer that is one array, else unknown
+    char name[40];     // the variable's, or else that array's
 
     bool has_integers; // an image's texels
     sm_image_shape shape;
@@ -92,7 +94,8 @@ typedef struct sm_spirv_member {
     uint32_t offset, size;
     uint32_t padded_size;       // as C would have it: 16 for a vec3
     uint32_t narrowest, widest; // of its scalars, in bytes: powers of two
-    char name[40];              // in quotes, or a description if the module has no names
+    seam_type type;
+    char name[40]; // in quotes, or a description if the module has no names
 } sm_spirv_member;
 
 typedef struct sm_spirv_shader {

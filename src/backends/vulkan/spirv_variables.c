@@ -14,6 +14,35 @@ static const char *find_name(const module *m, uint32_t opcode, uint32_t id, uint
     return NULL;
 }
 
+// A scalar, a vector, or an array of them with no gaps, that takes `size` bytes. All else counts as
+// a struct.
+static seam_type type_at(const module *m, uint32_t at, uint32_t size)
+{
+    uint64_t lanes = 1;
+    bool is_array = opcode_at(m, at) == OP_TYPE_ARRAY;
+    if (is_array) {
+        lanes = note_of(m, operand(m, at, 3))->value[0];
+        at = follow(m, at, 2);
+    }
+    if (opcode_at(m, at) == OP_TYPE_VECTOR) {
+        lanes = clamped(lanes * operand(m, at, 3));
+        at = follow(m, at, 2);
+    }
+    uint32_t width = operand(m, at, 2) / 8;
+    if (opcode_at(m, at) == OP_TYPE_POINTER && lanes == 1)
+        return (seam_type){SEAM_SCALAR_UNSIGNED, 8, 1, size};
+    if ((opcode_at(m, at) != OP_TYPE_INT && opcode_at(m, at) != OP_TYPE_FLOAT) || width == 0 ||
+        (is_array && lanes * width != size))
+        return (seam_type){SEAM_SCALAR_STRUCT, .size = size};
+    seam_scalar integer = operand(m, at, 3) ? SEAM_SCALAR_SIGNED : SEAM_SCALAR_UNSIGNED;
+    // A float's further operand names another encoding than IEEE's. The first is bfloat16.
+    seam_scalar real = length_at(m, at) == 3 ? SEAM_SCALAR_FLOAT
+                       : width == 2          ? SEAM_SCALAR_BFLOAT
+                                             : SEAM_SCALAR_UNKNOWN;
+    return (seam_type){opcode_at(m, at) == OP_TYPE_INT ? integer : real, width, (uint32_t)lanes,
+                       size};
+}
+
 // ---- Descriptors -------------------------------------------------------------------------------
 
 // These three give NULL, or what the binding is and the way round, if no argument can bind it.
@@ -30,6 +59,11 @@ static const char *describe_buffer(const module *m, const note *variable, uint32
     bool is_open = members != 0 && opcode_at(m, last->defined_at) == OP_TYPE_RUNTIME_ARRAY;
     out->head = is_open ? member_of(m, block, members - 1, 0).offset : note_of(m, id)->size;
     out->stride = SM_MAX(is_open ? last->stride : note_of(m, id)->narrowest, 1);
+    if (members == 1 && (is_open || opcode_at(m, last->defined_at) == OP_TYPE_ARRAY)) {
+        out->element = type_at(m, follow(m, last->defined_at, 2), last->stride);
+        const char *name = find_name(m, OP_MEMBER_NAME, id, 0);
+        snprintf(out->name, sizeof out->name, "%s", name ? name : "");
+    }
     uint32_t bits = 16 | (is_open ? last->stride : 0);
     out->widest = out->narrowest = (uint8_t)(bits & (~bits + 1));
     out->counted = variable->counted || m->counts_any ? out->widest : 0;
@@ -125,6 +159,12 @@ static const char *merge(sm_spirv_binding *known, sm_spirv_binding added)
         known->head = added.head;
         known->stride = added.stride;
     }
+    // It is read as several types. A vector of the same scalar changes nothing.
+    if (known->element.scalar != added.element.scalar ||
+        known->element.width != added.element.width)
+        known->element = (seam_type){0};
+    else if (added.element.size < known->element.size)
+        known->element = added.element;
     known->write_only &= added.write_only;
     known->widest = SM_MAX(known->widest, added.widest);
     known->narrowest = narrower(known->narrowest, added.narrowest);
@@ -148,10 +188,12 @@ static seam_status read_binding(const module *m, uint32_t at, uint32_t type, sm_
         place++;
     bool is_known = place < end && rank_of(place) == rank_of(&added);
     const char *problem = describe(m, at, type, &added);
+    const char *name = find_name(m, OP_NAME, operand(m, at, 2), 0);
+    if (name && *name)
+        snprintf(added.name, sizeof added.name, "%s", name);
     if (!problem && is_known)
         problem = merge(place, added);
     if (problem) {
-        const char *name = find_name(m, OP_NAME, operand(m, at, 2), 0);
         return sm_fail(SEAM_ERROR_COMPILE,
                        "binding %u of set %u, \"%.64s\", is %s, or dispatch the shader in a native "
                        "scope.",
@@ -197,6 +239,7 @@ static bool list_members(const module *m, uint32_t at, uint32_t base, int depth,
         member.padded_size = clamped(sm_round_up(member.size, power_of_two_or(type->alignment, 1)));
         member.narrowest = power_of_two_or(type->narrowest, 1);
         member.widest = power_of_two_or(type->widest, 1);
+        member.type = type_at(m, type->defined_at, member.size);
         const char *name = find_name(m, OP_MEMBER_NAME, operand(m, at, 1), i);
         if (name && *name)
             snprintf(member.name, sizeof member.name, "\"%.36s\"", name);
@@ -231,6 +274,7 @@ static seam_status read_push_constants(const module *m, uint32_t block, sm_spirv
         rest->size = out->push_size - rest->offset;
         rest->padded_size =
             clamped(sm_round_up(out->push_size, out->push_alignment) - rest->offset);
+        rest->type = (seam_type){0};
         rest->narrowest = power_of_two_or(type->narrowest, 1);
         rest->widest = power_of_two_or(type->widest, 1);
     }

@@ -2,7 +2,10 @@
 #ifndef SM_INTEROP_DLPACK_ABI_H
 #define SM_INTEROP_DLPACK_ABI_H
 
+#include <stdbool.h>
 #include <stdint.h>
+
+#define SM_DL_MOST_AXES 64
 
 enum {
     SM_DL_MAJOR = 1,
@@ -46,5 +49,11 @@ typedef struct sm_dl_versioned {
     uint64_t flags;
     sm_dl_tensor tensor;
 } sm_dl_versioned;
+
+static inline bool sm_dl_is_on_host(const sm_dl_tensor *tensor)
+{
+    return tensor->device_type == SM_DL_CPU || tensor->device_type == SM_DL_CUDA_HOST ||
+           tensor->device_type == SM_DL_ROCM_HOST;
+}
 
 #endif

@@ -36,15 +36,9 @@ static void give_back(void *owner)
     free(record);
 }
 
-static bool is_on_host(const sm_dl_tensor *source)
-{
-    return source->device_type == SM_DL_CPU || source->device_type == SM_DL_CUDA_HOST ||
-           source->device_type == SM_DL_ROCM_HOST;
-}
-
 static seam_status check_place(seam_device *device, const sm_dl_tensor *source, const char *caller)
 {
-    if (is_on_host(source))
+    if (sm_dl_is_on_host(source))
         return SEAM_OK;
     const sm_dl_api *api = sm_dl_api_of(device);
     if (!api || api->device_type != source->device_type ||
@@ -75,7 +69,7 @@ static seam_status make_buffer(seam_device *device, const sm_dl_tensor *source, 
                        "%s: a tensor of %zu bytes cannot lie at %p plus %" PRIu64 ".", caller,
                        extent.size, source->data, source->byte_offset);
     uintptr_t lowest = first - extent.before;
-    if (is_on_host(source))
+    if (sm_dl_is_on_host(source))
         return seam_buffer_wrap(device, (void *)lowest, extent.size, flags, out);
     return sm_dl_api_of(device)->adopt(device, lowest, extent.size, flags, out);
 }

@@ -1,17 +1,16 @@
 // Checks layouts, which come from other libraries, and finds the bytes that they cover.
 #include "interop/dlpack/layout.h"
 
+#include "interop/dlpack/abi.h"
 #include "memory/buffer.h"
 
 #include <inttypes.h>
 
-#define MAX_AXES 64
-
 static seam_status check_axes(const seam_tensor *tensor, const char *caller, bool *empty)
 {
-    if (tensor->ndim < 0 || tensor->ndim > MAX_AXES)
+    if (tensor->ndim < 0 || tensor->ndim > SM_DL_MOST_AXES)
         return sm_fail(SEAM_ERROR_INVALID, "%s: the tensor has %d axes. Give 0 to %d.", caller,
-                       (int)tensor->ndim, MAX_AXES);
+                       (int)tensor->ndim, SM_DL_MOST_AXES);
     if (tensor->ndim > 0 && !tensor->shape)
         return sm_fail(SEAM_ERROR_INVALID, "%s: the tensor's shape is NULL.", caller);
     *empty = false;

@@ -13,8 +13,9 @@ struct seam_loan {
     bool read_only;
     bool needs_flag; // a write would land in host memory that must not be written
 
-    sm_mutex lock;     // guards `scope`, and is taken before the device's
-    seam_scope *scope; // NULL once the loan has ended
+    sm_mutex lock;                  // guards the next three, and is taken before the device's
+    seam_scope *scope;              // NULL once the loan has ended
+    seam_dlpack_stream only_stream; // or SEAM_DLPACK_NO_STREAM, if the borrower may use any
     seam_status end_status;
 
     seam_release_callback callback;
@@ -101,13 +102,14 @@ seam_status seam_loan_begin(const seam_tensor *tensor, seam_access access,
 
 // ---- Ending ------------------------------------------------------------------------------------
 
-// The stream that the borrower named does not tell where its work went: JAX names one stream and
-// computes on another, and a stream may be destroyed before its tensor. So all are followed.
+// The stream of an export does not tell where the borrower's work went: JAX names one stream and
+// computes on another, and a stream may be destroyed before its tensor. So without a promise, all
+// are followed.
 static void follow_borrower(const seam_loan *loan)
 {
     seam_device *device = loan->device;
     const sm_stream_api *streams = sm_dl_streams(device);
-    if (!streams || streams->follow(device->driver) == SEAM_OK)
+    if (!streams || streams->follow(device->driver, loan->only_stream) == SEAM_OK)
         return;
     sm_device_lock(device);
     sm_timeline_lose(&device->timeline);
@@ -166,6 +168,35 @@ static seam_status lead_borrower(const seam_loan *loan, seam_dlpack_stream strea
     return status;
 }
 
+static seam_status refuse_ended(const char *caller)
+{
+    return sm_fail(SEAM_ERROR_INVALID, "%s: the loan has ended. Begin another.", caller);
+}
+
+seam_status seam_loan_set_stream(seam_loan *loan, seam_dlpack_stream stream)
+{
+    SM_TRY(check_loan(loan, __func__));
+    if (!sm_dl_streams(loan->device))
+        return sm_fail(SEAM_ERROR_UNSUPPORTED,
+                       "%s: only CUDA has streams, and this device runs on %s. Name none.",
+                       __func__, loan->api->name);
+    if (stream <= SEAM_DLPACK_NO_STREAM || stream == SEAM_DLPACK_CUDA_PER_THREAD)
+        return sm_fail(SEAM_ERROR_INVALID,
+                       "%s: %jd is not one stream for every thread, and a loan may end on any. "
+                       "Name a stream that you created, or the legacy default stream, which is 1.",
+                       __func__, (intmax_t)stream);
+    sm_mutex_lock(&loan->lock);
+    seam_status status = SEAM_OK;
+    if (loan->only_stream && loan->only_stream != stream)
+        status = sm_fail(SEAM_ERROR_INVALID, "%s: the loan has another stream. Begin a new loan.",
+                         __func__);
+    else if ((status = loan->scope ? lead_borrower(loan, stream) : refuse_ended(__func__)) ==
+             SEAM_OK)
+        loan->only_stream = stream;
+    sm_mutex_unlock(&loan->lock);
+    return status;
+}
+
 // On success `*out` is `size` bytes for a tensor, which counts as a user of the loan.
 static seam_status new_tensor(seam_loan *loan, seam_dlpack_stream stream, size_t size,
                               const char *caller, void **out)
@@ -175,9 +206,7 @@ static seam_status new_tensor(seam_loan *loan, seam_dlpack_stream stream, size_t
                        "%s: %jd is not a stream of this %s device. Give SEAM_DLPACK_NO_STREAM.",
                        caller, (intmax_t)stream, loan->api->name);
     sm_mutex_lock(&loan->lock);
-    seam_status status =
-        loan->scope ? lead_borrower(loan, stream)
-                    : sm_fail(SEAM_ERROR_INVALID, "%s: the loan has ended. Begin another.", caller);
+    seam_status status = loan->scope ? lead_borrower(loan, stream) : refuse_ended(caller);
     sm_mutex_unlock(&loan->lock);
     SM_TRY(status);
     *out = malloc(size);

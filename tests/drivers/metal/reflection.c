@@ -66,6 +66,7 @@ GETTER(binding_name, described, void *, autorelease(string_new(self->parameters-
 GETTER(binding_index, described, NSUInteger, self->parameters->index)
 GETTER(binding_access, described, NSUInteger, self->parameters->writes ? 1 : 0)
 GETTER(binding_used, described, BOOL, 1)
+GETTER(data_type, described, NSUInteger, buffer_parameter(self, selector)->data_type)
 GETTER(data_size, described, NSUInteger, buffer_parameter(self, selector)->size)
 GETTER(data_alignment, described, NSUInteger, buffer_parameter(self, selector)->alignment)
 
@@ -77,6 +78,7 @@ static const method binding_methods[] = {METHOD("name", binding_name),
                                          METHOD("isUsed", binding_used),
                                          METHOD("textureType", texture_type),
                                          METHOD("arrayLength", array_length),
+                                         METHOD("bufferDataType", data_type),
                                          METHOD("bufferDataSize", data_size),
                                          METHOD("bufferAlignment", data_alignment),
                                          {0}};

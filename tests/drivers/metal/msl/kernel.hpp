@@ -71,7 +71,7 @@ template <> struct argument<mm_library::sampler> {
     }
 };
 
-// The MTLDataType of a function constant. Vectors follow their scalar.
+// An MTLDataType. Vectors follow their scalar, and all else is a struct.
 template <class T>
 constexpr ulong data_type = same<T, float>    ? 3
                             : same<T, half>   ? 16
@@ -83,8 +83,10 @@ constexpr ulong data_type = same<T, float>    ? 3
                             : same<T, uchar>  ? 49
                             : same<T, bool>   ? 53
                             : same<T, long>   ? 81
-                                              : 85;
+                            : same<T, ulong>  ? 85
+                                              : 1;
 template <class T, int N> constexpr ulong data_type<vec<T, N>> = data_type<T> + N - 1;
+template <class T> constexpr ulong data_type<const T> = data_type<T>;
 
 template <class T> constexpr ulong size_of = sizeof(T);
 template <> constexpr ulong size_of<const void> = 1;
@@ -94,8 +96,16 @@ template <> constexpr ulong alignment_of<const void> = 1;
 template <class T> struct argument<T *> {
     static constexpr mm_parameter describe(int kind, uint index, const char *name)
     {
-        return {
-            kind, index, name, size_of<const T>, alignment_of<const T>, true, !same<T, const T>};
+        return {kind,
+                index,
+                name,
+                size_of<const T>,
+                alignment_of<const T>,
+                true,
+                !same<T, const T>,
+                0,
+                0,
+                data_type<T>};
     }
     static MM_INLINE T *bind(void *bound)
     {

@@ -85,6 +85,7 @@ typedef struct {
     const char *name;
     unsigned long size, alignment;
     int reads, writes, texture_type, is_integer;
+    unsigned long data_type; /* of a buffer: an MTLDataType */
 } mm_parameter;
 
 typedef struct {
