@@ -73,24 +73,25 @@ def wrapped_and_lent(device: memseam.Device, subject: Subject) -> Iterator[torch
         yield torch.from_dlpack(loan)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mib", type=int, default=1024, help="the array's size")
-    parser.add_argument("--rounds", type=int, default=5, help="after the first")
-    options = parser.parse_args()
-    subject = Subject(options.mib << 20, options.rounds)
-    device = memseam.Device("cuda")
+@contextlib.contextmanager
+def cloned(device: memseam.Device, subject: Subject) -> Iterator[torch.Tensor]:
+    with device.wrap(subject.array) as buffer, buffer.lend(write=False) as loan:
+        tensor = torch.from_dlpack(loan).clone()
+    yield tensor
+
+
+def compare(device: memseam.Device, mib: int, rounds: int) -> None:
+    subject = Subject(mib << 20, rounds)
     host = torch.from_numpy(subject.array)
 
     plain = subject.measure(lambda: contextlib.nullcontext(host.cuda()))
     pinned = subject.measure(lambda: contextlib.nullcontext(host.pin_memory().cuda()))
-    print(f"{device.name}, PyTorch {torch.__version__}, {options.mib} MiB, milliseconds")
-    print(f"tracking: {memseam.tracking_problem() or 'works'}")
+    print(f"{device.name}, PyTorch {torch.__version__}, {mib} MiB, milliseconds")
     print(f"{'':36}{'first':>9}{'median':>9}{'edit':>9}{'vs .cuda()':>12}{'vs pinned':>11}")
 
     def report(name: str, result: tuple[float, float, float]) -> None:
-        times = "".join(f"{seconds * 1e3:9.2f}" for seconds in result)
-        ratios = f"{plain[1] / result[1]:11.1f}x{pinned[1] / result[1]:10.1f}x"
+        times = "".join(f"{seconds * 1e3:9.3f}" for seconds in result)
+        ratios = f"{plain[1] / result[1]:11.2f}x{pinned[1] / result[1]:10.2f}x"
         print(f"{name:36}{times}{ratios}", flush=True)
 
     report("from_numpy(a).cuda()", plain)
@@ -99,6 +100,7 @@ def main() -> None:
         "wrap, lend and release each time",
         subject.measure(partial(wrapped_and_lent, device, subject)),
     )
+    report("the same, with a clone to keep", subject.measure(partial(cloned, device, subject)))
     for name, flags, fraction in (
         ("wrapped once", Flag.NONE, 1.0),
         ("wrapped once, PIN", Flag.PIN, 1.0),
@@ -107,6 +109,17 @@ def main() -> None:
     ):
         with device.wrap(subject.array, flags) as buffer:
             report(name, subject.measure(partial(lent, buffer), fraction))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--mib", type=int, nargs="+", default=[1, 8, 1024], help="the array's size")
+    parser.add_argument("--rounds", type=int, help="after the first; by default from 5 to 50")
+    options = parser.parse_args()
+    device = memseam.Device("cuda")
+    print(f"tracking: {memseam.tracking_problem() or 'works'}")
+    for mib in options.mib:
+        compare(device, mib, options.rounds or min(max(1024 // mib, 5), 50))
     print("Every tensor equalled the array.")
 
 
