@@ -5,6 +5,7 @@ find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 file(GLOB sources CONFIGURE_DEPENDS extension/*.c)
 add_library(memseam_python MODULE ${sources})
 target_link_libraries(memseam_python PRIVATE memseam::memseam_static Python3::Module)
+target_include_directories(memseam_python PRIVATE "${PROJECT_SOURCE_DIR}/src") # for DLPack's structs
 target_compile_definitions(memseam_python PRIVATE Py_LIMITED_API=0x030A0000)
 set(package "${CMAKE_CURRENT_BINARY_DIR}/memseam")
 set_target_properties(memseam_python PROPERTIES OUTPUT_NAME _native PREFIX "" SUFFIX .abi3.so

@@ -7,8 +7,8 @@ static PyObject *alloc(PyObject *Py_UNUSED(module), PyObject *args)
 {
     seam_device *device;
     size_t size;
-    unsigned flags;
-    if (!PyArg_ParseTuple(args, "O&O&I", to_device, &device, to_size, &size, &flags))
+    seam_flags flags;
+    if (!PyArg_ParseTuple(args, "O&O&O&", to_device, &device, to_size, &size, to_u32, &flags))
         return NULL;
     seam_buffer *buffer;
     seam_status status;
@@ -20,10 +20,10 @@ static PyObject *wrap(PyObject *Py_UNUSED(module), PyObject *args)
 {
     seam_device *device;
     size_t address, size;
-    unsigned flags;
+    seam_flags flags;
     PyObject *owner;
-    if (!PyArg_ParseTuple(args, "O&O&O&IO", to_device, &device, to_size, &address, to_size, &size,
-                          &flags, &owner))
+    if (!PyArg_ParseTuple(args, "O&O&O&O&O", to_device, &device, to_size, &address, to_size, &size,
+                          to_u32, &flags, &owner))
         return NULL;
     seam_buffer *buffer;
     seam_status status;
@@ -31,19 +31,65 @@ static PyObject *wrap(PyObject *Py_UNUSED(module), PyObject *args)
     return status == SEAM_OK ? new_handle(BUFFER_HANDLE, buffer, owner) : raise_status(status);
 }
 
+// The file is a path in bytes, or a descriptor.
 static PyObject *load(PyObject *Py_UNUSED(module), PyObject *args)
 {
     seam_device *device;
-    const char *path;
-    size_t offset, size;
-    unsigned flags;
-    if (!PyArg_ParseTuple(args, "O&yO&O&I", to_device, &device, &path, to_size, &offset, to_size,
-                          &size, &flags))
+    PyObject *file;
+    uint64_t offset;
+    size_t size;
+    seam_flags flags;
+    const char *path = NULL;
+    int fd = -1;
+    if (!PyArg_ParseTuple(args, "O&OO&O&O&", to_device, &device, &file, to_u64, &offset, to_size,
+                          &size, to_u32, &flags) ||
+        !(PyBytes_Check(file) ? PyArg_Parse(file, "y", &path) : PyArg_Parse(file, "i", &fd)))
         return NULL;
     seam_buffer *buffer;
     seam_status status;
-    WITHOUT_GIL(status = seam_buffer_load(device, path, offset, size, flags, &buffer));
+    WITHOUT_GIL(status = path ? seam_buffer_load(device, path, offset, size, flags, &buffer)
+                              : seam_buffer_load_fd(device, fd, offset, size, flags, &buffer));
     return status == SEAM_OK ? new_handle(BUFFER_HANDLE, buffer, NULL) : raise_status(status);
+}
+
+static PyObject *import_dmabuf(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    seam_device *device;
+    int fd;
+    size_t size;
+    seam_flags flags;
+    if (!PyArg_ParseTuple(args, "O&iO&O&", to_device, &device, &fd, to_size, &size, to_u32, &flags))
+        return NULL;
+    seam_buffer *buffer;
+    seam_status status;
+    WITHOUT_GIL(status = seam_buffer_import_dmabuf(device, fd, size, flags, &buffer));
+    return status == SEAM_OK ? new_handle(BUFFER_HANDLE, buffer, NULL) : raise_status(status);
+}
+
+static PyObject *host_alloc(PyObject *Py_UNUSED(module), PyObject *number)
+{
+    size_t size;
+    if (!to_size(number, &size))
+        return NULL;
+    void *address;
+    WITHOUT_GIL(address = seam_host_alloc(size));
+    if (!address)
+        return raise_status(SEAM_ERROR_NO_MEMORY);
+    return Py_BuildValue("NN", new_handle(HOST_MEMORY_HANDLE, address, NULL),
+                         PyLong_FromVoidPtr(address));
+}
+
+// The first address of the buffer that holds an address, or None.
+static PyObject *find(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    seam_device *device;
+    size_t address;
+    if (!PyArg_ParseTuple(args, "O&O&", to_device, &device, to_size, &address))
+        return NULL;
+    seam_span span;
+    seam_status status;
+    WITHOUT_GIL(status = seam_buffer_find(device, (const void *)address, 1, &span));
+    return status == SEAM_OK ? PyLong_FromSize_t(address - span.offset) : Py_NewRef(Py_None);
 }
 
 static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *handle)
@@ -89,13 +135,30 @@ static PyObject *data(PyObject *Py_UNUSED(module), PyObject *handle)
 static PyObject *host_access(PyObject *Py_UNUSED(module), PyObject *args)
 {
     seam_span span;
-    int writes;
-    if (!PyArg_ParseTuple(args, "O&p", to_span, &span, &writes))
+    int access;
+    if (!PyArg_ParseTuple(args, "O&i", to_span, &span, &access))
         return NULL;
-    seam_access access = writes ? SEAM_ACCESS_WRITE : SEAM_ACCESS_READ;
+    watch_signals();
+    RETURN_STATUS(seam_host_access(span, access, NULL));
+}
+
+static PyObject *device_address(PyObject *Py_UNUSED(module), PyObject *tuple)
+{
+    seam_span span;
+    if (!to_span(tuple, &span))
+        return NULL;
+    uint64_t address;
     seam_status status;
-    WITHOUT_GIL(status = seam_host_access(span, access, NULL));
-    return none_or_raise(status);
+    WITHOUT_GIL(status = seam_span_address(span, &address));
+    return status == SEAM_OK ? PyLong_FromUnsignedLongLong(address) : raise_status(status);
+}
+
+static PyObject *discard(PyObject *Py_UNUSED(module), PyObject *handle)
+{
+    seam_buffer *buffer;
+    if (!to_buffer(handle, &buffer))
+        return NULL;
+    RETURN_STATUS(seam_buffer_discard(buffer));
 }
 
 PyMethodDef buffer_functions[] = {
@@ -107,5 +170,10 @@ PyMethodDef buffer_functions[] = {
     {"set_label", set_label, METH_VARARGS, NULL},
     {"data", data, METH_O, NULL},
     {"host_access", host_access, METH_VARARGS, NULL},
+    {"import_dmabuf", import_dmabuf, METH_VARARGS, NULL},
+    {"host_alloc", host_alloc, METH_O, NULL},
+    {"find", find, METH_VARARGS, NULL},
+    {"device_address", device_address, METH_O, NULL},
+    {"discard", discard, METH_O, NULL},
     {0},
 };

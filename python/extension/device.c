@@ -63,14 +63,28 @@ static PyObject *device_limit(PyObject *Py_UNUSED(module), PyObject *args)
     return device_number(args, seam_device_limit);
 }
 
+static PyObject *get_setting(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    return device_number(args, seam_device_get);
+}
+
+static PyObject *set_setting(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    seam_device *device;
+    int which;
+    uint64_t value;
+    if (!PyArg_ParseTuple(args, "O&iO&", to_device, &device, &which, to_u64, &value))
+        return NULL;
+    RETURN_STATUS(seam_device_set(device, which, value));
+}
+
 static PyObject *device_call(PyObject *handle, seam_status (*call)(seam_device *))
 {
     seam_device *device;
     if (!to_device(handle, &device))
         return NULL;
-    seam_status status;
-    WITHOUT_GIL(status = call(device));
-    return none_or_raise(status);
+    watch_signals();
+    RETURN_STATUS(call(device));
 }
 
 static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *handle)
@@ -83,28 +97,58 @@ static PyObject *finish(PyObject *Py_UNUSED(module), PyObject *handle)
     return device_call(handle, seam_finish);
 }
 
-static PyObject *submit(PyObject *Py_UNUSED(module), PyObject *handle)
+static PyObject *drain(PyObject *Py_UNUSED(module), PyObject *handle)
+{
+    return device_call(handle, seam_drain);
+}
+
+static PyObject *submit(PyObject *Py_UNUSED(module), PyObject *args)
 {
     seam_device *device;
-    if (!to_device(handle, &device))
+    int timed;
+    if (!PyArg_ParseTuple(args, "O&p", to_device, &device, &timed))
         return NULL;
     seam_ticket ticket;
     seam_status status;
-    WITHOUT_GIL(status = seam_submit(device, &ticket));
+    WITHOUT_GIL(status = (timed ? seam_submit_timed : seam_submit)(device, &ticket));
     return status == SEAM_OK ? PyLong_FromUnsignedLongLong(ticket) : raise_status(status);
 }
 
 static PyObject *wait_for_ticket(PyObject *Py_UNUSED(module), PyObject *args)
 {
     seam_device *device;
-    unsigned long long ticket, timeout_ns;
-    if (!PyArg_ParseTuple(args, "O&KK", to_device, &device, &ticket, &timeout_ns))
+    uint64_t ticket, timeout_ns;
+    if (!PyArg_ParseTuple(args, "O&O&O&", to_device, &device, to_u64, &ticket, to_u64, &timeout_ns))
         return NULL;
     seam_status status;
+    watch_signals();
     WITHOUT_GIL(status = seam_wait(device, ticket, timeout_ns));
-    if (status != SEAM_OK && status != SEAM_ERROR_TIMEOUT)
+    if (status != SEAM_OK && (status != SEAM_ERROR_TIMEOUT || PyErr_Occurred()))
         return raise_status(status);
     return PyBool_FromLong(status == SEAM_OK);
+}
+
+static PyObject *elapsed(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    seam_device *device;
+    uint64_t from, to, ns;
+    if (!PyArg_ParseTuple(args, "O&O&O&", to_device, &device, to_u64, &from, to_u64, &to))
+        return NULL;
+    seam_status status;
+    watch_signals();
+    WITHOUT_GIL(status = seam_elapsed(device, from, to, &ns));
+    return status == SEAM_OK ? PyLong_FromUnsignedLongLong(ns) : raise_status(status);
+}
+
+static PyObject *set_check(PyObject *Py_UNUSED(module), PyObject *on)
+{
+    seam_set_check(on == Py_True);
+    Py_RETURN_NONE;
+}
+
+static PyObject *check_findings(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+{
+    return PyLong_FromUnsignedLongLong(seam_check_findings());
 }
 
 PyMethodDef device_functions[] = {
@@ -115,7 +159,13 @@ PyMethodDef device_functions[] = {
     {"limit", device_limit, METH_VARARGS, NULL},
     {"trim", trim, METH_O, NULL},
     {"finish", finish, METH_O, NULL},
-    {"submit", submit, METH_O, NULL},
+    {"submit", submit, METH_VARARGS, NULL},
     {"wait", wait_for_ticket, METH_VARARGS, NULL},
+    {"drain", drain, METH_O, NULL},
+    {"elapsed", elapsed, METH_VARARGS, NULL},
+    {"get_setting", get_setting, METH_VARARGS, NULL},
+    {"set_setting", set_setting, METH_VARARGS, NULL},
+    {"set_check", set_check, METH_O, NULL},
+    {"check_findings", check_findings, METH_NOARGS, NULL},
     {0},
 };

@@ -1,6 +1,9 @@
 // DLPack's capsules. Shapes and strides cross to Python as bytes that hold 64-bit integers.
 #include "extension.h"
 
+#include "interop/dlpack/abi.h"
+
+#include <stdbool.h>
 #include <string.h>
 
 #define VERSIONED "dltensor_versioned"
@@ -20,12 +23,47 @@ static PyObject *dlpack_device(PyObject *Py_UNUSED(module), PyObject *handle)
     return Py_BuildValue("iin", (int)type, (int)id, (Py_ssize_t)stream);
 }
 
+static bool is_plain_host_tensor(const sm_dl_tensor *tensor)
+{
+    bool is_plain = sm_dl_is_on_host(tensor) && tensor->bits > 0 && tensor->bits % 8 == 0 &&
+                    tensor->lanes > 0 && tensor->ndim >= 0 && (tensor->shape || tensor->ndim == 0);
+    for (int32_t axis = 0; is_plain && axis < tensor->ndim; axis++)
+        is_plain = axis < SM_DL_MOST_AXES && tensor->shape[axis] >= 0;
+    return is_plain;
+}
+
+// Takes a tensor in host memory without making a buffer, so that it is wrapped as an array is. For
+// any other it gives None, and import_tensor then takes it or says why not.
+static PyObject *take_host_tensor(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    sm_dl_versioned *versioned =
+        PyCapsule_IsValid(capsule, VERSIONED) ? PyCapsule_GetPointer(capsule, VERSIONED) : NULL;
+    sm_dl_legacy *legacy =
+        PyCapsule_IsValid(capsule, LEGACY) ? PyCapsule_GetPointer(capsule, LEGACY) : NULL;
+    const sm_dl_tensor *tensor = legacy ? &legacy->tensor : NULL;
+    if (versioned && versioned->major == SM_DL_MAJOR)
+        tensor = &versioned->tensor;
+    if (!tensor || !is_plain_host_tensor(tensor))
+        Py_RETURN_NONE;
+    PyCapsule_SetName(capsule, versioned ? "used_" VERSIONED : "used_" LEGACY);
+    PyObject *handle = versioned ? new_handle(TENSOR_HANDLE, versioned, NULL)
+                                 : new_handle(LEGACY_TENSOR_HANDLE, legacy, NULL);
+    if (!handle)
+        return NULL;
+    Py_ssize_t bytes = tensor->ndim * (Py_ssize_t)sizeof(int64_t);
+    unsigned long long first = (uintptr_t)tensor->data + tensor->byte_offset;
+    return Py_BuildValue("NKN(iii)y#y#", handle, first,
+                         PyBool_FromLong(versioned && (versioned->flags & SM_DL_READ_ONLY)),
+                         tensor->code, tensor->bits, tensor->lanes,
+                         bytes ? (const char *)tensor->shape : "", bytes, tensor->strides, bytes);
+}
+
 static PyObject *import_tensor(PyObject *Py_UNUSED(module), PyObject *args)
 {
     seam_device *device;
     PyObject *capsule;
-    unsigned flags;
-    if (!PyArg_ParseTuple(args, "O&OI", to_device, &device, &capsule, &flags))
+    seam_flags flags;
+    if (!PyArg_ParseTuple(args, "O&OO&", to_device, &device, &capsule, to_u32, &flags))
         return NULL;
     int versioned = PyCapsule_IsValid(capsule, VERSIONED);
     if (!versioned && !PyCapsule_IsValid(capsule, LEGACY))
@@ -48,8 +86,8 @@ static PyObject *import_tensor(PyObject *Py_UNUSED(module), PyObject *args)
     if (!handle)
         return NULL;
     Py_ssize_t bytes = tensor.ndim * (Py_ssize_t)sizeof(int64_t);
-    return Py_BuildValue("Nn(iii)y#y#", handle, (Py_ssize_t)tensor.offset, tensor.code, tensor.bits,
-                         tensor.lanes, tensor.shape, bytes, tensor.strides, bytes);
+    return Py_BuildValue("N(iii)y#y#", handle, tensor.code, tensor.bits, tensor.lanes, tensor.shape,
+                         bytes, tensor.strides, bytes);
 }
 
 // A consumer may delete its tensor on any thread, and even after the interpreter has gone.
@@ -93,14 +131,21 @@ static PyObject *begin_loan(PyObject *Py_UNUSED(module), PyObject *args)
     return new_handle(LOAN_HANDLE, loan, NULL);
 }
 
+static PyObject *set_loan_stream(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    seam_loan *loan;
+    Py_ssize_t stream;
+    if (!PyArg_ParseTuple(args, "O&n", to_loan, &loan, &stream))
+        return NULL;
+    RETURN_STATUS(seam_loan_set_stream(loan, stream));
+}
+
 static PyObject *end_loan(PyObject *Py_UNUSED(module), PyObject *handle)
 {
     seam_loan *loan;
     if (!to_loan(handle, &loan))
         return NULL;
-    seam_status status;
-    WITHOUT_GIL(status = seam_loan_end(loan));
-    return none_or_raise(status);
+    RETURN_STATUS(seam_loan_end(loan));
 }
 
 // A consumer renames the capsule when it takes the tensor.
@@ -145,5 +190,7 @@ PyMethodDef dlpack_functions[] = {
     {"begin_loan", begin_loan, METH_VARARGS, NULL},
     {"end_loan", end_loan, METH_O, NULL},
     {"export_tensor", export_tensor, METH_VARARGS, NULL},
+    {"take_host_tensor", take_host_tensor, METH_O, NULL},
+    {"set_loan_stream", set_loan_stream, METH_VARARGS, NULL},
     {0},
 };

@@ -1,67 +1,27 @@
-// Kernels, and queueing work.
+// Queueing the library's own kinds of work, and recordings.
 #include "extension.h"
 
-static PyObject *create_kernel(PyObject *Py_UNUSED(module), PyObject *args)
+static PyObject *on_two_spans(PyObject *args, seam_status (*call)(seam_span, seam_span))
 {
-    seam_device *device;
-    seam_kernel_desc desc = {0};
-    size_t cpu;
-    Py_ssize_t spirv_size, cubin_size, metallib_size;
-    if (!PyArg_ParseTuple(args, "O&s(III)Izzzz#O&z#zz#zz", to_device, &device, &desc.entry,
-                          &desc.group[0], &desc.group[1], &desc.group[2], &desc.alignment,
-                          &desc.opencl, &desc.cuda, &desc.metal, &desc.spirv, &spirv_size, to_size,
-                          &cpu, &desc.cubin, &cubin_size, &desc.ptx, &desc.metallib, &metallib_size,
-                          &desc.opencl_options, &desc.cuda_options))
+    seam_span first, second;
+    if (!PyArg_ParseTuple(args, "O&O&", to_span, &first, to_span, &second))
         return NULL;
-    desc.cpu = (seam_cpu_kernel)cpu;
-    desc.spirv_size = (size_t)spirv_size;
-    desc.cubin_size = (size_t)cubin_size;
-    desc.metallib_size = (size_t)metallib_size;
-    seam_kernel *kernel;
-    seam_status status;
-    WITHOUT_GIL(status = seam_kernel_create(device, &desc, &kernel));
-    return status == SEAM_OK ? new_handle(KERNEL_HANDLE, kernel, NULL) : raise_status(status);
-}
-
-// A value is bytes, and a use is (kind, span).
-static int to_arg(PyObject *item, seam_arg *out)
-{
-    if (PyBytes_Check(item)) {
-        *out = seam_value(PyBytes_AsString(item), (size_t)PyBytes_Size(item));
-        return 1;
-    }
-    return PyArg_ParseTuple(item, "IO&", &out->kind, to_span, &out->as.span);
-}
-
-static PyObject *dispatch(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    seam_kernel *kernel;
-    seam_grid grid;
-    PyObject *items;
-    if (!PyArg_ParseTuple(args, "O&(O&O&O&)O!", to_kernel, &kernel, to_size, &grid.x, to_size,
-                          &grid.y, to_size, &grid.z, &PyTuple_Type, &items))
-        return NULL;
-    Py_ssize_t count = PyTuple_Size(items), converted = 0;
-    seam_arg *list = PyMem_Calloc((size_t)count, sizeof *list);
-    if (!list)
-        return PyErr_NoMemory();
-    while (converted < count && to_arg(PyTuple_GetItem(items, converted), &list[converted]))
-        converted++;
-    seam_status status = SEAM_OK;
-    if (converted == count)
-        WITHOUT_GIL(status = seam_dispatch(kernel, grid, list, (size_t)count));
-    PyMem_Free(list);
-    return converted == count ? none_or_raise(status) : NULL;
+    RETURN_STATUS(call(first, second));
 }
 
 static PyObject *copy(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    seam_span to, from;
-    if (!PyArg_ParseTuple(args, "O&O&", to_span, &to, to_span, &from))
-        return NULL;
-    seam_status status;
-    WITHOUT_GIL(status = seam_copy(to, from));
-    return none_or_raise(status);
+    return on_two_spans(args, seam_copy);
+}
+
+static PyObject *sort(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    return on_two_spans(args, seam_sort);
+}
+
+static PyObject *sort_unique(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    return on_two_spans(args, seam_sort_unique);
 }
 
 static PyObject *fill(PyObject *Py_UNUSED(module), PyObject *args)
@@ -71,15 +31,55 @@ static PyObject *fill(PyObject *Py_UNUSED(module), PyObject *args)
     Py_ssize_t size;
     if (!PyArg_ParseTuple(args, "O&y#", to_span, &span, &pattern, &size))
         return NULL;
+    RETURN_STATUS(seam_fill(span, pattern, (size_t)size));
+}
+
+static PyObject *prefetch(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    seam_span span;
+    int to_host;
+    if (!PyArg_ParseTuple(args, "O&p", to_span, &span, &to_host))
+        return NULL;
+    RETURN_STATUS(seam_prefetch(span, to_host ? SEAM_TO_HOST : SEAM_TO_DEVICE));
+}
+
+static PyObject *record_begin(PyObject *Py_UNUSED(module), PyObject *handle)
+{
+    seam_device *device;
+    if (!to_device(handle, &device))
+        return NULL;
+    seam_recording *recording;
     seam_status status;
-    WITHOUT_GIL(status = seam_fill(span, pattern, (size_t)size));
-    return none_or_raise(status);
+    WITHOUT_GIL(status = seam_record_begin(device, &recording));
+    return status == SEAM_OK ? new_handle(RECORDING_HANDLE, recording, NULL) : raise_status(status);
+}
+
+static PyObject *on_recording(PyObject *handle, seam_status (*call)(seam_recording *))
+{
+    seam_recording *recording;
+    if (!to_recording(handle, &recording))
+        return NULL;
+    RETURN_STATUS(call(recording));
+}
+
+static PyObject *record_end(PyObject *Py_UNUSED(module), PyObject *handle)
+{
+    return on_recording(handle, seam_record_end);
+}
+
+static PyObject *replay(PyObject *Py_UNUSED(module), PyObject *handle)
+{
+    return on_recording(handle, seam_replay);
 }
 
 PyMethodDef work_functions[] = {
-    {"create_kernel", create_kernel, METH_VARARGS, NULL},
-    {"dispatch", dispatch, METH_VARARGS, NULL},
     {"copy", copy, METH_VARARGS, NULL},
+    {"sort", sort, METH_VARARGS, NULL},
+    {"sort_unique", sort_unique, METH_VARARGS, NULL},
     {"fill", fill, METH_VARARGS, NULL},
+    {"prefetch", prefetch, METH_VARARGS, NULL},
+    {"record_begin", record_begin, METH_O, NULL},
+    {"record_end", record_end, METH_O, NULL},
+    {"replay", replay, METH_O, NULL},
     {0},
 };

@@ -1,50 +1,30 @@
-"""Kernels and their arguments."""
+"""Kernels and recordings."""
 
 from __future__ import annotations
 
+import struct
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from . import _native
-from ._buffer import View
-from ._layout import integers, plain_dtype
+from ._arguments import Argument, Converter, converter, has_one_outline, outline
+from ._buffer import Buffer, View
+from ._errors import Error
+from ._layout import Layout, integers, plain_dtype
+from ._memory import Memory
+from ._types import Parameter, Scalar
 
 if TYPE_CHECKING:
+    from typing_extensions import Self
+
     from ._device import Device
 
-_READS, _WRITES, _OVERWRITES = 1, 2, 3
-
-
-@dataclass(frozen=True)
-class Use:
-    """A view, and what a kernel does to it. Make it with reads, writes or overwrites."""
-
-    kind: int
-    view: View
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.view, View):
-            raise TypeError(f"{type(self.view).__name__} is not a buffer. Give it to Device.wrap.")
-        if self.kind == _OVERWRITES:
-            self.view._require_dense("overwrites")
-
-
-def reads(view: View) -> Use:
-    """The kernel only reads the view."""
-    return Use(_READS, view)
-
-
-def writes(view: View) -> Use:
-    """The kernel may read and write the view. What it does not write keeps its value."""
-    return Use(_WRITES, view)
-
-
-def overwrites(view: View) -> Use:
-    """The kernel writes every element, so nothing is uploaded."""
-    return Use(_OVERWRITES, view)
+_MOST_PLANS = 256
 
 
 def three_axes(counts: int | Sequence[int]) -> tuple[int, int, int]:
@@ -55,30 +35,127 @@ def three_axes(counts: int | Sequence[int]) -> tuple[int, int, int]:
     return axes[0], axes[1], axes[2]
 
 
-def _argument(index: int, arg: object) -> bytes | tuple[int, _native.Span]:
-    if isinstance(arg, Use):
-        return arg.kind, arg.view._span()
-    if isinstance(arg, np.generic):
-        plain_dtype(arg.dtype)
-        return arg.tobytes()
-    if isinstance(arg, bytes):
-        return arg
-    raise TypeError(
-        f"argument {index} is of type {type(arg).__name__}. Give a buffer inside reads, writes or "
-        "overwrites, and a value as bytes or as a NumPy scalar such as np.uint32(n)."
-    )
+@dataclass(frozen=True)
+class KernelInfo:
+    """`group_threads` is the size of the largest group. `exact` grids are not rounded up."""
+
+    group: tuple[int, int, int]
+    group_threads: int
+    subgroup_size: int
+    exact: bool
+    local_bytes: int
 
 
 class Kernel:
     """Code for one device, from Device.kernel."""
 
-    def __init__(self, device: Device, handle: _native.KernelHandle) -> None:
+    def __init__(self, device: Device, handle: _native.KernelHandle, entry: str) -> None:
         self.device = device
+        self.entry = entry
         self._handle = handle
+        self._plans: dict[object, tuple[Converter, ...]] = {}  # by types and outlines
+        self._quick: dict[object, tuple[Converter, ...]] = {}  # by types alone
 
-    def __call__(self, grid: int | Sequence[int], /, *args: Use | np.generic[Any] | bytes) -> None:
+    def __call__(self, grid: int | Sequence[int], /, *args: Argument) -> None:
         """Queues the kernel. `grid` counts threads, and may be rounded up to whole groups."""
+        device = self.device
+        quick = self._quick.get(tuple(map(type, args)))
+        if quick is not None and device._handle is not None and not device._recordings:
+            try:
+                return _native.dispatch(self._handle, grid, quick, args)
+            except (TypeError, ValueError, OverflowError, struct.error):
+                pass  # nothing was queued, and the careful way says why
+        self._dispatch(grid, args)
+
+    def indirect(self, threads: View, most: int | Sequence[int], /, *args: Argument) -> None:
+        """Queues the kernel with a grid that the device reads from one to three uint32 in
+        `threads`, when its turn comes. Each count is clamped to `most`."""
+        if threads.dtype != np.uint32 or not threads._layout.is_compact:
+            raise TypeError(f"the counts of threads are uint32 with no gaps, and not {threads!r}.")
+        self._dispatch(most, args, threads._span())
+        self.device._keep(threads)
+
+    @property
+    def info(self) -> KernelInfo:
+        return KernelInfo(*_native.describe_kernel(self._handle))
+
+    def symbol(self, name: str, dtype: DTypeLike = np.uint8) -> Buffer:
+        """A device-only buffer over a __constant__ or __device__ variable of a CUDA kernel."""
         self.device._live()
-        _native.dispatch(
-            self._handle, three_axes(grid), tuple(map(_argument, range(len(args)), args))
+        handle = _native.symbol(self._handle, name)
+        memory = Memory.over(self.device, handle, borrowed=False, writable=True)
+        memory.label = name
+        return Buffer(
+            memory, Layout.compact((memory.size,), np.dtype("u1")).view(plain_dtype(dtype))
         )
+
+    def __repr__(self) -> str:
+        return f'<Kernel "{self.entry}" on {self.device.api}>'
+
+    def _dispatch(
+        self, grid: int | Sequence[int], args: tuple[Any, ...], *threads: _native.Span
+    ) -> None:
+        self.device._live()
+        counts = three_axes(grid)
+        key = tuple(map(type, args)), tuple(map(outline, args))
+        plan = self._plans.get(key) or self._plan(args, *key)
+        _native.dispatch(self._handle, counts, plan, args, *threads)
+        self.device._keep(args)
+
+    def _plan(
+        self, args: tuple[Any, ...], types: tuple[type, ...], outlines: tuple[_native.Outline, ...]
+    ) -> tuple[Converter, ...]:
+        parameters = []
+        for i, (name, takes, scalar, *sizes) in enumerate(
+            _native.parameters(self._handle, outlines)
+        ):
+            named = f' ("{name.decode(errors="replace")}")' if name else ""
+            title = f'argument {i}{named} of kernel "{self.entry}"'
+            parameters.append(Parameter(title, takes, Scalar(scalar), *sizes))
+        plan = tuple(map(converter, parameters, args))
+        if len(self._plans) == _MOST_PLANS:
+            self._plans.clear()
+            self._quick.clear()
+        self._plans[types, outlines] = plan
+        if all(map(has_one_outline, types)):
+            packers = map(Parameter.packer_for, parameters, types)
+            self._quick[types] = tuple(quick or careful for quick, careful in zip(packers, plan))
+        return plan
+
+
+class Recording:
+    """Work that is checked once and queued many times, from Device.record.
+
+    Inside its `with` block, this thread's dispatches, copies, conversions, fills and sorts are
+    recorded instead of queued. It keeps what they use. One thread at a time may replay it.
+    """
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self._handle: _native.RecordingHandle | None = None
+        self._kept: list[object] = []
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        handle = _native.record_begin(self.device._live())
+        self._handle, self._kept = handle, []
+        self.device._recordings[threading.get_ident()] = self._kept
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        del self.device._recordings[threading.get_ident()]
+        handle, self._handle = self._handle, None
+        assert handle is not None
+        _native.record_end(handle)
+        if kind is None:  # half of the work must not pass for all of it
+            self._handle = handle
+
+    def replay(self) -> None:
+        """Queues the recorded work, with the values that its variables have now."""
+        self.device._live()
+        if self._handle is None:
+            raise Error(
+                "the recording is not complete. Replay it after its `with` block has ended."
+            )
+        with self._lock:
+            _native.replay(self._handle)

@@ -1,12 +1,17 @@
-"""The library's buffer, which a Buffer, its views and its loans share."""
+"""The library's buffers, and the part of one that a Buffer, its views and its loans share."""
 
 from __future__ import annotations
 
 import enum
-from typing import TYPE_CHECKING
+import operator
+import weakref
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
 
 from . import _native
-from ._errors import ClosedError
+from ._errors import BusyError, ClosedError, ReadOnlyError, in_python_terms
+from ._layout import Layout
 
 if TYPE_CHECKING:
     from ._device import Device
@@ -26,47 +31,175 @@ class Flag(enum.IntFlag):
     MIRROR = 1 << 7
 
 
+# Inside the package flags are plain integers, whose operators are twenty times as fast.
+MANUAL, CONSTANT, READ_ONLY = Flag.MANUAL.value, Flag.CONSTANT.value, Flag.READ_ONLY.value
+_ALL_FLAGS = sum(Flag)
+READ, WRITE, OVERWRITE = 1, 2, 3  # seam_access
+
+
+def flag_bits(flags: Flag) -> int:
+    bits = int(operator.index(flags))
+    if bits & ~_ALL_FLAGS:
+        raise ValueError(f"the flags {bits:#x} have unknown bits. Join members of Flag with |.")
+    return bits
+
+
+class Block:
+    """One buffer of the library, which is released when the last reference to this goes."""
+
+    def __init__(
+        self, handle: _native.BufferHandle, owners: dict[tuple[int, int], object] | None = None
+    ) -> None:
+        self.handle = handle
+        self.size, self.flags, self.placement, self.reason = _native.describe(handle)
+        self.owners = owners or {}  # of wrapped memory, by the addresses that each keeps valid
+        self.users: list[weakref.ref[Memory]] = []
+
+    def memories(self) -> list[Memory]:
+        users = (reference() for reference in self.users)
+        return [memory for memory in users if memory and memory.block is self]
+
+
+class Lease:
+    """Lives until a loan's last tensor is deleted, and keeps the memory valid that long."""
+
+    def __init__(self, memory: Memory, stream: object) -> None:
+        self.memory = memory
+        self.kept = memory.block, memory.source, stream
+        self.open = True
+
+
+class Ledger(set["weakref.ref[Lease]"]):
+    """Some loans."""
+
+    def enter(self, lease: Lease) -> None:
+        self.add(weakref.ref(lease, self.discard))
+
+    def refuse_open(self, consequence: str) -> None:
+        for reference in self.copy():
+            lease = reference()
+            if lease and lease.open:
+                name = lease.memory.name
+                del lease  # a traceback would keep it, and so the buffer lent
+                raise BusyError(
+                    f"{name} is still lent to a tensor, so {consequence}. Delete that tensor and "
+                    "its views first, or make it inside `with buffer.lend() as loan:`."
+                )
+
+
 class Memory:
+    """The bytes of one Buffer. Wraps that overlap are parts of one block."""
+
+    block: Block | None  # None once released
+    place: tuple[_native.BufferHandle, int] | None  # the block's handle, and the offset in it
+    label: str | None = None
+    array_escaped = False  # an array over the library's own memory may outlive the buffer
+
     def __init__(
         self,
         device: Device,
-        handle: _native.BufferHandle,
+        size: int,
+        flags: int,
         *,
         borrowed: bool,
         writable: bool,
+        address: int | None = None,
         source: object = None,
     ) -> None:
         self.device = device
-        self.handle: _native.BufferHandle | None = handle
-        self.borrowed = borrowed  # the host's bytes belong to someone else
+        self.size = size
+        self.flags = flags
+        self.read_only = bool(flags & (CONSTANT | READ_ONLY))  # for work
+        self.borrowed = borrowed  # the bytes belong to someone else
         self.writable = writable  # by the host
-        self.source = source  # the array that was wrapped, if any
-        self.handle_escaped = False  # an array or a tensor may keep it beyond the release
-        self.size, flags, self.placement, self.reason = _native.describe(handle)
-        self.flags = Flag(flags)
-        self.name = f"a buffer of {self.size} bytes"
+        self.address = address  # on the host, if it is known
+        self.source = source  # what keeps wrapped bytes valid
+        self.loans = Ledger()
 
-    def live(self) -> _native.BufferHandle:
-        handle = self.handle
-        if handle is None:
-            raise ClosedError(f"{self.name} has been released. Wrap or allocate another.")
+    @staticmethod
+    def over(
+        device: Device, handle: _native.BufferHandle, *, borrowed: bool, writable: bool
+    ) -> Memory:
+        block = Block(handle)
+        memory = Memory(device, block.size, block.flags, borrowed=borrowed, writable=writable)
+        memory.attach(block, 0)
+        return memory
+
+    def attach(self, block: Block, offset: int) -> None:
+        self.block, self.place = block, (block.handle, offset)
+        self.placement, self.reason = block.placement, block.reason
+        # Dead references go whenever the list's length passes a power of two.
+        if len(block.users) & (len(block.users) + 1) == 0 and block.users:
+            block.users = [weakref.ref(memory) for memory in block.memories()]
+        block.users.append(weakref.ref(self))
+        if self.label is not None:
+            _native.set_label(block.handle, self.label)
+
+    def detach(self) -> None:
+        self.block = self.place = None
+
+    @property
+    def name(self) -> str:
+        return f"a buffer of {self.size} bytes" if self.label is None else f'buffer "{self.label}"'
+
+    def live(self) -> tuple[_native.BufferHandle, int]:
         self.device._live()
-        return handle
+        place = self.place
+        if place is None:
+            with self.device._wraps.lock:  # another thread may be moving it to a larger block
+                place = self.place
+        if place is None:
+            raise ClosedError(f"{self.name} has been released. Wrap or allocate another.")
+        return place
 
-    def share(self) -> _native.BufferHandle:
-        """The handle, for something that may outlive the buffer."""
-        self.handle_escaped = True
-        return self.live()
+    def span(self, layout: Layout, writes: bool = False) -> _native.Span:
+        if writes and self.read_only:
+            raise ReadOnlyError(
+                f"{self.name} is {'constant' if self.flags & CONSTANT else 'read-only'}, so work "
+                "may not write it. Pass it with reads(), or copy it to another buffer."
+            )
+        handle, offset = self.live()
+        return handle, offset + layout.start, layout.size
 
-    def host_owner(self) -> object:
-        """What keeps the host's bytes valid. The handle would also keep an array wrapped."""
-        return self.share() if self.source is None else self.source
+    def explain(self) -> str:
+        return in_python_terms(_native.explain(self.live()[0]))
 
-    @property
-    def read_only(self) -> bool:
-        return bool(self.flags & (Flag.CONSTANT | Flag.READ_ONLY))
+    def array(self, layout: Layout) -> NDArray[Any]:
+        self.live()
+        if self.address is None and self.size:
+            self.address = _native.data(self.live()[0])
+            self.device._wraps.enter(self.address, self.block)
+        self.array_escaped = True
+        # The block would also keep an array wrapped.
+        owner = self.block if self.source is None else self.source
+        return layout.array_at(self.address or 0, self.writable, owner)
 
-    @property
     def follows_waits(self) -> bool:
         """Whether a wait is what lets the host read new results or write new input."""
-        return self.placement != "device" and not self.flags & (Flag.CONSTANT | Flag.MANUAL)
+        return self.placement != "device" and not self.flags & (CONSTANT | MANUAL)
+
+    def release(self) -> None:
+        """An interrupted or refused release changes nothing."""
+        if self.block is None:
+            return
+        if self.loans:
+            self.loans.refuse_open("it cannot be released")
+        # Freeing the handle would bring a wrapped array home too, but could not raise, and comes
+        # only once every array, tensor and other wrap has let go of it.
+        is_seen = self.borrowed or self.array_escaped
+        comes_home = is_seen and self.placement != "device" and not self.block.flags & CONSTANT
+        is_done = True
+        try:
+            if comes_home:
+                assert self.place
+                _native.host_access((self.place[0], self.place[1], self.size), WRITE)
+        except BaseException as error:
+            is_done = hasattr(error, "status") and not isinstance(error, BusyError)
+            raise
+        finally:
+            block = weakref.ref(self.block)
+            if is_done:
+                self.detach()
+                self.source = None
+        if self.borrowed and not comes_home and block() and self.device._handle is not None:
+            _native.drain(self.device._handle)

@@ -47,6 +47,11 @@ def add_on_cpu(bounds, args):
         words[i * step] += amount
 
 
+def only_on(device, *apis):
+    if device.api not in apis:
+        pytest.skip(f"this test is for {' and '.join(apis)}")
+
+
 @pytest.fixture(scope="session")
 def device():
     with memseam.Device() as opened:
@@ -65,16 +70,25 @@ def flags(request):
 
 
 @pytest.fixture(scope="session")
-def kernel(device, tmp_path_factory):
-    spirv = None
-    if device.api == "vulkan":
+def glsl(device, tmp_path_factory):
+    """Compiles a shader, if the device needs it."""
+
+    def compile_shader(source):
+        if device.api != "vulkan":
+            return None
         folder = tmp_path_factory.mktemp("glsl")
-        (folder / "add.comp").write_text(GLSL)
+        (folder / "k.comp").write_text(source)
         glslang = shutil.which("glslang") or "glslangValidator"
-        subprocess.run([glslang, "-V", "add.comp", "-o", "add.spv"], cwd=folder, check=True)
-        spirv = (folder / "add.spv").read_bytes()
+        subprocess.run([glslang, "-V", "k.comp", "-o", "k.spv"], cwd=folder, check=True)
+        return (folder / "k.spv").read_bytes()
+
+    return compile_shader
+
+
+@pytest.fixture(scope="session")
+def kernel(device, glsl):
     return device.kernel(
-        "add", opencl=OPENCL, cuda=CUDA, metal=METAL, spirv=spirv, cpu=add_on_cpu, alignment=4
+        "add", opencl=OPENCL, cuda=CUDA, metal=METAL, spirv=glsl(GLSL), cpu=add_on_cpu, alignment=4
     )
 
 
@@ -84,6 +98,6 @@ def add(kernel):
 
     def queue(view, amount):
         count, step = view.shape[0], abs(view.strides[0]) // 4
-        kernel(count, memseam.writes(view), *np.uint32([count, step, amount]))
+        kernel(count, memseam.writes(view, strided=True), *np.uint32([count, step, amount]))
 
     return queue

@@ -2,7 +2,8 @@
 # Usage: install.sh git|wheel PYTHON SCRATCH VERSION
 #
 # Installs the package outside the checkout and runs its main job there. "git" installs from a
-# repository, and "wheel" installs the wheel that pip built for that.
+# repository, and "wheel" installs the wheel that pip built for that, and checks the types
+# of a user's script against it.
 set -eu
 way=$1 python=$2 scratch=$3 version=$4
 here=$(cd "$(dirname "$0")" && pwd)
@@ -34,6 +35,8 @@ install_wheel() {
     pip_install --no-index "${wheel:?pip built no stable-ABI wheel of version $version}"
     ls wheel/memseam/py.typed wheel/memseam/_native.pyi wheel/memseam/_native.abi3.so
     [ "$(echo wheel/*)" = "wheel/memseam wheel/memseam-$version.dist-info" ]
+    "$here/../../cmake/venv.sh" ../mypy mypy==2.5.0 'numpy>=2.1'
+    PYTHONPATH=wheel ../mypy/bin/mypy --strict "$here/user_script.py"
 }
 
 [ "$way" != git ] || rm -rf "$scratch"

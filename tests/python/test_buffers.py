@@ -2,8 +2,6 @@
 
 import array
 import re
-import subprocess
-import sys
 import threading
 import time
 import weakref
@@ -12,7 +10,7 @@ from pathlib import Path
 import memseam
 import numpy as np
 import pytest
-from conftest import CPU_KERNEL
+from conftest import CPU_KERNEL, only_on
 from memseam import Flag
 
 
@@ -159,7 +157,7 @@ def test_manual_moves_only_what_is_named(device, add):
         before = device.stats()["bytes_uploaded"]
         buffer[:4].host_access(write=True)[:] = 10
         add(buffer[:8], 1)
-        assert buffer[:8].host_access().tolist() == [11] * 4 + [2] * 4
+        assert buffer[:8].host_access(write=False).tolist() == [11] * 4 + [2] * 4
         assert 0 < device.stats()["bytes_uploaded"] - before < words.nbytes // 4
 
 
@@ -174,12 +172,16 @@ def test_waiting_releases_the_gil(cpu):
     assert done.is_set()
 
 
-def test_the_manuals_example(device):
-    if device.api != "opencl":
-        pytest.skip("the example opens an OpenCL device")
+def test_the_manuals_loop_moves_each_array_once(device, capsys, monkeypatch):
+    only_on(device, "opencl")
     page = (Path(__file__).parents[2] / "docs/python.md").read_text()
-    (example,) = re.findall(r"```python\n(import memseam.*?)```", page, re.DOTALL)
-    subprocess.run([sys.executable, "-c", example], check=True)
+    example = re.findall(r"```python\n(import memseam.*?)```", page, re.DOTALL)[0]
+    wrap, totals = memseam.Device.wrap, {}
+    monkeypatch.setattr(memseam.Device, "wrap", lambda self, array: wrap(self, array, Flag.MIRROR))
+    monkeypatch.setattr(memseam.Device, "close", lambda self: totals.update(self.stats()))
+    exec(example, {})  # noqa: S102
+    assert capsys.readouterr().out.endswith("15.0\n")
+    assert totals["bytes_uploaded"] == 8_000_000 and totals["bytes_downloaded"] < 4_200_000
 
 
 def test_devices(device):

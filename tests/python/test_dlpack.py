@@ -137,7 +137,8 @@ def test_device_only_tensor_does_not_stop_waits(cpu):
 def test_reading_loans(cpu):
     buffer = cpu.wrap(np.arange(8), Flag.MIRROR)
     with buffer.lend(write=False) as first, buffer.lend(write=False) as second:
-        assert np.array_equal(np.from_dlpack(first), buffer.host_access())
+        assert np.array_equal(np.from_dlpack(first), buffer.host_access(write=False))
+        assert not np.asarray(buffer).flags.writeable
         with pytest.raises(ValueError, match="read-only"):
             np.from_dlpack(second)[0] = 1
     assert cpu.stats()["bytes_downloaded"] == 0
@@ -196,3 +197,33 @@ def test_a_refused_import_ends_the_producers_loan(cpu):
         cpu.wrap(lender, Flag.IN_PLACE | Flag.MIRROR)
     lender.fill(1)  # while the traceback lives
     assert kept.value.status == "SEAM_ERROR_INVALID" and (lender.host_access() == 1).all()
+
+
+class Frozen(Legacy):
+    """Says that it is read-only everywhere but in DLPack."""
+
+    @property
+    def __array_interface__(self):
+        return {"data": (self.source.ctypes.data, True)}
+
+
+@pytest.mark.parametrize("kind", [Frozen, type("Array", (Legacy,), {"__module__": "jaxlib._jax"})])
+def test_an_immutable_tensor_is_read_only(device, add, kind):
+    words = np.ones(4, np.uint32)
+    with device.wrap(kind(words)) as buffer:
+        for write in (
+            lambda: add(buffer, 1),
+            lambda: buffer.fill(0),
+            lambda: buffer.__setitem__(0, 5),
+        ):
+            with pytest.raises(memseam.ReadOnlyError):
+                write()
+        assert not buffer.host_access().flags.writeable
+    assert (words == 1).all()
+
+
+def test_only_cuda_has_streams(cpu):
+    buffer = cpu.alloc(4)
+    with pytest.raises(ValueError, match="only CUDA"):
+        buffer.lend(stream=5)
+    buffer.fill(1)

@@ -8,7 +8,7 @@ import os
 import memseam
 import numpy as np
 import pytest
-from memseam import Flag
+from test_safetensors import ARRAYS, contents
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
@@ -34,8 +34,7 @@ def slow_add(gpu):
     kernel = gpu.kernel("slow_add", cuda=SLOW_ADD, group=256)
 
     def queue(buffer, amount):
-        values = np.int32(buffer.shape[0]), np.int32(amount), np.int64(CYCLES)
-        kernel(256, memseam.writes(buffer), *values)
+        kernel(256, memseam.writes(buffer), buffer.size, amount, CYCLES)
 
     return queue
 
@@ -58,6 +57,12 @@ def jax(gpu):
 @pytest.fixture
 def words():
     return np.arange(COUNT, dtype=np.int32)
+
+
+@pytest.fixture
+def weights(gpu, tmp_path):
+    (tmp_path / "model.safetensors").write_bytes(contents())
+    return gpu.load_safetensors(tmp_path / "model.safetensors")
 
 
 # Each test of order runs twice, as loading a kernel for the first time makes the GPU idle.
@@ -157,6 +162,85 @@ def test_jax_sees_queued_work(jax, gpu, slow_add, words):
 
 def test_jax_import(jax, gpu, words):
     result = np.zeros_like(words)
-    with gpu.wrap(jax.numpy.asarray(words) + 1, Flag.READ_ONLY) as source, gpu.wrap(result) as out:
+    with gpu.wrap(jax.numpy.asarray(words) + 1) as source, gpu.wrap(result) as out:
         out.copy_from(source)
+        with pytest.raises(memseam.ReadOnlyError):
+            source.fill(0)
     assert np.array_equal(result, words + 1)
+
+
+def test_jax_result_goes_back(jax, gpu, words):
+    expected = words * 2
+    with gpu.wrap(words) as buffer:
+        with buffer.lend(write=False) as loan:
+            result = (jax.dlpack.from_dlpack(loan) * 2).block_until_ready()
+        buffer.copy_from(result)
+    assert np.array_equal(words, expected)
+
+
+def test_torch_named_stream_is_the_only_one_waited_for(torch, gpu, slow_add, words):
+    used, unrelated = torch.cuda.Stream(), torch.cuda.Stream()
+    with gpu.wrap(words) as buffer:
+        for _ in range(2):
+            torch.cuda.synchronize()
+            expected = (words + 1) * 2
+            with torch.cuda.stream(unrelated):
+                torch.cuda._sleep(8 * CYCLES)
+            slow_add(buffer, 1)
+            with buffer.lend(stream=used) as loan:
+                tensor = torch.from_dlpack(loan)
+                with torch.cuda.stream(used):
+                    torch.cuda._sleep(CYCLES)
+                    tensor *= 2
+            assert np.array_equal(words, expected)
+        assert not unrelated.query()
+    torch.cuda.synchronize()
+
+
+def test_cupy_named_stream(cupy, gpu, slow_add, words):
+    stream = cupy.cuda.Stream(non_blocking=True)
+    their_add = cupy.RawKernel(SLOW_ADD, "slow_add")
+    with gpu.wrap(words) as buffer:
+        for _ in range(2):
+            expected = words + 4
+            slow_add(buffer, 1)
+            with stream, buffer.lend(stream=stream) as loan:
+                tensor = cupy.from_dlpack(loan)
+                their_add((1,), (256,), (tensor, np.int32(COUNT), np.int32(3), np.int64(CYCLES)))
+            assert np.array_equal(words, expected)
+
+
+def test_torch_takes_safetensors(torch, gpu, weights):
+    tensors = {name: torch.from_dlpack(view) for name, view in weights.items()}
+    assert tensors["weight"].data_ptr() == weights["weight"].address
+    assert tensors.pop("brain").tolist() == [1.5, -2]
+    weights.clear()
+    gpu.finish()
+    for name, tensor in tensors.items():
+        assert tensor.is_cuda and np.array_equal(tensor.cpu().numpy(), ARRAYS[name][1])
+
+
+def test_torch_reads_what_the_safetensors_package_wrote(torch, gpu, tmp_path):
+    save_file = pytest.importorskip("safetensors.torch").save_file
+    kinds = torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2, torch.int16, torch.float64
+    saved = {str(kind): torch.arange(15.0).reshape(3, 5).to(kind) for kind in kinds}
+    save_file(saved, tmp_path / "model.safetensors", {"format": "pt"})
+    for name, view in gpu.load_safetensors(tmp_path / "model.safetensors").items():
+        tensor = torch.from_dlpack(view)
+        assert tensor.dtype == saved[name].dtype
+        assert torch.equal(tensor.cpu().float(), saved[name].float())
+
+
+def test_cupy_takes_safetensors(cupy, weights):
+    for name in "odd", "weight", "bias", "steps", "mask":
+        tensor = cupy.from_dlpack(weights[name])
+        assert tensor.data.ptr == weights[name].address
+        assert np.array_equal(tensor.get(), ARRAYS[name][1])
+
+
+def test_jax_takes_safetensors(jax, weights):
+    for name in "odd", "weight", "bias":
+        tensor = jax.dlpack.from_dlpack(weights[name])
+        assert tensor.unsafe_buffer_pointer() == weights[name].address
+        assert np.array_equal(tensor * 2, ARRAYS[name][1] * 2)
+    assert (jax.dlpack.from_dlpack(weights["brain"]) * 2).tolist() == [3, -4]
