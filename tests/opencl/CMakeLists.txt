@@ -7,7 +7,7 @@ find_package(cmocka REQUIRED)
 
 add_executable(opencl_vendors_test vendors.c)
 target_include_directories(opencl_vendors_test PRIVATE "${PROJECT_SOURCE_DIR}/src")
-target_link_libraries(opencl_vendors_test PRIVATE memseam::memseam_static ${CMOCKA_LIBRARIES})
+target_link_libraries(opencl_vendors_test PRIVATE memseam::memseam_static memseam_opencl_headers ${CMOCKA_LIBRARIES})
 add_test(NAME opencl.vendor_rules COMMAND opencl_vendors_test)
 set_tests_properties(opencl.vendor_rules PROPERTIES LABELS unit)
 

@@ -1,5 +1,6 @@
 // The vendor rules as a table: what a device says about itself, and what must follow.
 #include "backends/opencl/vendors.h"
+#include "backends/opencl/program.h"
 #include "base/numbers.h"
 
 #include <setjmp.h>
@@ -148,12 +149,40 @@ static void extensions_match_as_whole_words(void **state)
     assert_false(sm_cl_has_word("", "ab"));
 }
 
+static void ptx_describes_parameters(void **state)
+{
+    (void)state;
+    static const char ptx[] = ".entry mask(.param .u8 mask_param_0) {}\n"
+                              ".entry k(\n"
+                              "\t.param .u64 .ptr .shared .align 4 k_param_0,\n"
+                              "\t.param .u64 .ptr .global .align 16 k_param_1,\n"
+                              "\t.param .u64 .ptr .const .align 4 k_param_2,\n"
+                              "\t.param .f64 k_param_3,\n"
+                              "\t.param .align 4 .b8 k_param_4[12],\n"
+                              "\t.param .texref k_param_5\n"
+                              ") { ld.param.f64 %fd1, [k_param_3]; }";
+    static const sm_cl_parameter expected[] = {{.kind = SM_CL_LOCAL},
+                                               {.kind = SM_CL_GLOBAL},
+                                               {.kind = SM_CL_CONSTANT},
+                                               {.kind = SM_CL_VALUE, .size = 8},
+                                               {.kind = SM_CL_VALUE, .size = 12},
+                                               {.kind = SM_CL_UNKNOWN},
+                                               {.kind = SM_CL_UNKNOWN}};
+    for (cl_uint i = 0; i < SM_COUNT(expected); i++) {
+        sm_cl_parameter found = {0};
+        sm_cl_ptx_describe(ptx, "k", i, &found);
+        assert_int_equal(found.kind, expected[i].kind);
+        assert_int_equal(found.size, expected[i].size);
+    }
+}
+
 int main(void)
 {
-    struct CMUnitTest tests[SM_COUNT(rows) + 1] = {
+    struct CMUnitTest tests[SM_COUNT(rows) + 2] = {
+        cmocka_unit_test(ptx_describes_parameters),
         cmocka_unit_test(extensions_match_as_whole_words)};
     for (size_t i = 0; i < SM_COUNT(rows); i++)
-        tests[i + 1] = (struct CMUnitTest){
+        tests[i + 2] = (struct CMUnitTest){
             .name = rows[i].name, .test_func = row_holds, .initial_state = (void *)&rows[i]};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

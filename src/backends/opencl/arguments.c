@@ -71,7 +71,8 @@ static seam_status check_value(pairing pair)
                        "argument %zu of kernel \"%s\" has %zu bytes, but the parameter \"%s\" has "
                        "%zu. Pass a value that is laid out as the kernel's %s.",
                        pair.index, pair.own->entry, pair.operand->size, pair.parameter->name,
-                       pair.parameter->size, pair.parameter->type);
+                       pair.parameter->size,
+                       pair.parameter->type[0] ? pair.parameter->type : "parameter");
     // Only the driver can tell. Every launch sets every argument anew, so this one is never used.
     cl_int code =
         sm_cl.SetKernelArg(pair.own->kernel, (cl_uint)(pair.parameter - pair.own->parameters),

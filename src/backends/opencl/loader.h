@@ -50,6 +50,7 @@
     X(GetPlatformIDs)                         \
     X(GetPlatformInfo)                        \
     X(GetProgramBuildInfo)                    \
+    X(GetProgramInfo)                         \
     X(GetSupportedImageFormats)               \
     X(ReleaseCommandQueue)                    \
     X(ReleaseContext)                         \

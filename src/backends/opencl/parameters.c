@@ -145,13 +145,10 @@ static uint64_t reported_local_bytes(const sm_cl_driver *cl, cl_kernel kernel)
     return bytes;
 }
 
-// For a build that does not describe its parameters. A local one takes any size and no value. On
-// NVIDIA so does a buffer, but that takes a null buffer too.
+// For a build that does not describe its parameters. Only a local one takes any size and no value.
 static bool is_local(cl_kernel kernel, cl_uint index)
 {
-    cl_mem none = NULL;
     return sm_cl.SetKernelArg(kernel, index, 48, NULL) == CL_SUCCESS &&
-           sm_cl.SetKernelArg(kernel, index, sizeof(cl_mem), (const void *)&none) != CL_SUCCESS &&
            sm_cl.SetKernelArg(kernel, index, 16, NULL) == CL_SUCCESS;
 }
 
@@ -186,6 +183,25 @@ static void learn_local_bytes(sm_cl_driver *cl, sm_cl_program *own)
     own->base.local_bytes = cl->rules.pads_local && bytes < sizeof(cl_int) ? 0 : bytes;
 }
 
+static void describe_all(const sm_cl_driver *cl, cl_program code, const char *entry,
+                         sm_cl_program *own)
+{
+    char *ptx = NULL;
+    for (cl_uint i = 0; i < own->count; i++) {
+        sm_cl_parameter *parameter = &own->parameters[i];
+        describe(own->kernel, i, parameter);
+        if (parameter->kind != SM_CL_UNKNOWN)
+            continue;
+        if (!ptx && cl->rules.has_cuda_context)
+            ptx = sm_cl_ptx_of(code);
+        if (ptx && strstr(ptx, ".entry"))
+            sm_cl_ptx_describe(ptx, entry, i, parameter);
+        else if (is_local(own->kernel, i))
+            parameter->kind = SM_CL_LOCAL;
+    }
+    free(ptx);
+}
+
 seam_status sm_cl_learn_parameters(sm_cl_driver *cl, sm_cl_module *module,
                                    const seam_kernel_desc *desc, cl_program code,
                                    sm_cl_program *own)
@@ -200,16 +216,14 @@ seam_status sm_cl_learn_parameters(sm_cl_driver *cl, sm_cl_module *module,
     if (!own->parameters)
         return sm_fail_memory("a kernel's parameters");
     learn_local_bytes(cl, own);
+    describe_all(cl, code, desc->entry, own);
     for (cl_uint i = 0; i < own->count; i++) {
         sm_cl_parameter *parameter = &own->parameters[i];
-        describe(own->kernel, i, parameter);
         if (parameter->kind == SM_CL_OTHER)
             return sm_fail(SEAM_ERROR_UNSUPPORTED,
                            "the parameter \"%s\" of kernel \"%s\" is an %s, which no argument can "
                            "bind. Launch this kernel in a native scope.",
                            parameter->name, own->entry, parameter->type);
-        if (parameter->kind == SM_CL_UNKNOWN && is_local(own->kernel, i))
-            parameter->kind = SM_CL_LOCAL;
         if (lacks_size(parameter))
             parameter->size = measure(cl, module, desc, code, own, i);
         own->locals += parameter->kind == SM_CL_LOCAL;

@@ -86,4 +86,12 @@ size_t sm_cl_builtin_size(const char *type, size_t *unpadded);
 // A scalar, a vector or void, by its name. All zero for any other.
 seam_type sm_cl_builtin_type(const char *name);
 
+// ---- ptx.c -------------------------------------------------------------------------------------
+
+// The binary of a program that was built for one device, as text to be freed. NULL if it has none.
+char *sm_cl_ptx_of(cl_program code);
+
+// Fills in what the PTX says of a parameter, if it is a pointer or a value.
+void sm_cl_ptx_describe(const char *ptx, const char *entry, cl_uint index, sm_cl_parameter *out);
+
 #endif
