@@ -6,7 +6,6 @@
 
 #include <memseam/memseam.h>
 #include <stdlib.h>
-#include <string.h>
 
 // Whoever wakes calls so many more, so that the leader does not pay for them all.
 #define FAN_OUT 3
@@ -40,26 +39,6 @@ static void call_more_and_unlock(sm_thread_pool *pool)
         sm_condition_signal(&called[i]->wake);
 }
 
-// In a virtual machine, Linux takes idle cores for busy ones. A thread that has once woken on the
-// core of another then does so every time, and the two take turns while other cores idle.
-static void keep_apart(sm_helper *self)
-{
-    sm_thread_pool *pool = self->pool;
-    int *own = &pool->cores[1 + self->index], core = *own = sm_current_core();
-    int *same = pool->cores;
-    while (*same != core)
-        same++;
-    if (same == own || core < 0)
-        return;
-    int taken[SM_COUNT(pool->cores)];
-    size_t count = 1 + pool->wanted;
-    memcpy(taken, pool->cores, count * sizeof *taken);
-    sm_mutex_unlock(&pool->lock);
-    sm_thread_move_off(taken, count);
-    sm_mutex_lock(&pool->lock);
-    *own = sm_current_core();
-}
-
 static void *help(void *argument)
 {
     sm_helper *self = argument;
@@ -70,7 +49,6 @@ static void *help(void *argument)
             sm_condition_wait(&self->wake, &pool->lock, SEAM_FOREVER);
             continue;
         }
-        keep_apart(self);
         pool->waking--;
         if (self->index < pool->wanted) {
             self->state = WORKING;
@@ -111,7 +89,6 @@ static bool add_helper(sm_thread_pool *pool)
 void sm_thread_pool_init(sm_thread_pool *pool)
 {
     *pool = (sm_thread_pool){0};
-    memset(pool->cores, -1, sizeof pool->cores);
     sm_mutex_init(&pool->lock);
     sm_condition_init(&pool->idle);
 }
@@ -146,7 +123,6 @@ void sm_thread_pool_begin(sm_thread_pool *pool, size_t helpers, sm_thread_job jo
     pool->context = context;
     pool->wanted = SM_MIN(helpers, pool->size);
     pool->next = 0;
-    pool->cores[0] = sm_current_core();
     if (pool->waking == 0)
         call_more_and_unlock(pool);
     else

@@ -24,7 +24,6 @@ typedef struct sm_thread_pool {
     size_t waking, working;
     size_t size;
     bool closing;
-    int cores[1 + SM_THREAD_POOL_LIMIT]; // where the leader and then each helper last woke
     struct sm_helper *helpers[SM_THREAD_POOL_LIMIT];
 } sm_thread_pool;
 

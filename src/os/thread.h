@@ -26,13 +26,6 @@ static inline void sm_thread_join(sm_thread thread)
 
 void sm_thread_yield(void);
 
-// The core that runs this thread, or -1 where the system does not say.
-int sm_current_core(void);
-
-// Moves this thread to a core that it may use and that is none of these, if there is one. The
-// scheduler stays free to move it again.
-void sm_thread_move_off(const int *cores, size_t count);
-
 // Never 0, and never given to another thread, even after this one has ended.
 uint64_t sm_thread_id(void);
 

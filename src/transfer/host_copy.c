@@ -11,8 +11,9 @@
 #include <emmintrin.h>
 #endif
 
-#define SMALLEST_TASK (32 * SM_KIB)
-// The threads' tasks together, at most. Longer ones would keep the link waiting for a chunk's last.
+#define SMALLEST_TASK (64 * SM_KIB)
+// The threads' tasks together, at most. Longer ones would keep the link waiting for a chunk's last,
+// which matters less where it waits for a few threads anyway.
 #define ALL_TASKS (2 * SM_MIB)
 // A disk is fastest with long reads.
 #define SMALLEST_FILE_TASK (128 * SM_KIB)
@@ -38,7 +39,8 @@ static bool packs_past_caches(size_t bytes, size_t threads, bool link_is_idle)
 
 void sm_host_copy_plan(sm_host_copy *copy, size_t bytes, size_t helpers, bool link_is_idle)
 {
-    size_t threads = helpers + 1, share = SM_MIN(bytes / 16, ALL_TASKS) / threads;
+    size_t threads = helpers + 1;
+    size_t share = SM_MIN(bytes / 16, threads <= FEW_THREADS ? 2 * ALL_TASKS : ALL_TASKS) / threads;
     copy->task_bytes = sm_round_down(SM_MAX(share, SMALLEST_TASK), 4 * PAGE);
     if (copy->host.file >= 0)
         copy->task_bytes =

@@ -10,7 +10,7 @@
 
 // For results of up to this much in all, a second round trip to the device would cost more than the
 // work, so seam_finish queues their downloads right behind it.
-#define EARLY_BYTES (8 * SM_MIB)
+#define EARLY_BYTES (4 * SM_MIB)
 // So many downloads are started ahead of the one that is being finished.
 #define DOWNLOADS_AHEAD 32
 

@@ -47,36 +47,6 @@ void sm_thread_yield(void)
     sched_yield();
 }
 
-#ifdef __linux__
-int sm_current_core(void)
-{
-    return sched_getcpu();
-}
-
-void sm_thread_move_off(const int *cores, size_t count)
-{
-    cpu_set_t allowed, rest;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return;
-    rest = allowed;
-    for (size_t i = 0; i < count; i++)
-        if (cores[i] >= 0)
-            CPU_CLR((size_t)cores[i], &rest);
-    if (CPU_COUNT(&rest) > 0 && sched_setaffinity(0, sizeof rest, &rest) == 0)
-        sched_setaffinity(0, sizeof allowed, &allowed);
-}
-#else
-int sm_current_core(void)
-{
-    return -1;
-}
-
-void sm_thread_move_off(const int *cores, size_t count)
-{
-    (void)cores, (void)count;
-}
-#endif
-
 uint64_t sm_thread_id(void)
 {
     static _Atomic uint64_t threads;
