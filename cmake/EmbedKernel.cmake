@@ -23,7 +23,7 @@ foreach(form IN LISTS FORMS)
   endif()
 endforeach()
 
-file(WRITE "${STEM}.c" "// Made by memseam_add_kernels.
+file(WRITE "${STEM}.c" "// Made by memseam_embed_kernels.
 #include \"${ENTRY}.h\"
 
 ${arrays}

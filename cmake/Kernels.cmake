@@ -26,8 +26,8 @@ if(MEMSEAM_NVCC AND NOT APPLE AND NOT ANDROID AND NOT DEFINED MEMSEAM_PTX_ARCH)
   memseam_find_ptx_arch()
 endif()
 
-# memseam_add_kernels(<target> PREFIX <prefix> [PTX] FILES <name>.kernel ...)
-function(memseam_add_kernels target)
+# memseam_embed_kernels(<target> PREFIX <prefix> [PTX] FILES <name>.kernel ...)
+function(memseam_embed_kernels target)
   cmake_parse_arguments(PARSE_ARGV 1 arg PTX PREFIX FILES)
   set(scripts "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
   get_filename_component(root "${scripts}" DIRECTORY)
@@ -70,7 +70,7 @@ function(memseam_add_kernels target)
   endforeach()
 
   file(CONFIGURE OUTPUT "${folder}/${arg_PREFIX}kernels.h" CONTENT [[
-// Made by memseam_add_kernels.
+// Made by memseam_embed_kernels.
 #pragma once
 #include <memseam/memseam.h>
 #ifdef __cplusplus

@@ -6,7 +6,7 @@ add_library(conformance_suite STATIC ${sources})
 target_include_directories(conformance_suite PUBLIC .)
 target_compile_definitions(conformance_suite PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64)
 target_link_libraries(conformance_suite PUBLIC memseam::memseam_static Threads::Threads m)
-memseam_add_kernels(conformance_suite PREFIX conformance_ PTX FILES ${kernels})
+memseam_embed_kernels(conformance_suite PREFIX conformance_ PTX FILES ${kernels})
 
 get_property(apis GLOBAL PROPERTY MEMSEAM_BACKENDS)
 foreach(api IN LISTS apis)

@@ -5,7 +5,7 @@ add_library(memseam_objects OBJECT ${sources})
 set_target_properties(memseam_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(memseam_objects PRIVATE . "${PROJECT_SOURCE_DIR}/include")
 target_compile_definitions(memseam_objects PRIVATE _GNU_SOURCE _FILE_OFFSET_BITS=64)
-memseam_add_kernels(memseam_objects PREFIX sm_ PTX FILES kernels/move.kernel kernels/gather.kernel
+memseam_embed_kernels(memseam_objects PREFIX sm_ PTX FILES kernels/move.kernel kernels/gather.kernel
   kernels/groups.kernel kernels/sort_count.kernel kernels/sort_scan.kernel kernels/sort_scatter.kernel
   kernels/unique_count.kernel kernels/unique_pack.kernel kernels/convert.kernel kernels/planes.kernel
   kernels/stamp.kernel kernels/compare.kernel)

@@ -8,7 +8,7 @@ add_library(fault_rig OBJECT inject_host.c inject_driver.c steps.c work.c images
 target_include_directories(fault_rig PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_compile_definitions(fault_rig PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64)
 target_link_libraries(fault_rig PUBLIC memseam::memseam_static ${CMOCKA_LIBRARIES} Threads::Threads)
-memseam_add_kernels(fault_rig PREFIX fault_ FILES ../../conformance/kernels/add.kernel)
+memseam_embed_kernels(fault_rig PREFIX fault_ FILES ../../conformance/kernels/add.kernel)
 foreach(symbol malloc calloc realloc aligned_alloc posix_memalign strdup free mmap64 munmap pthread_create)
   target_link_options(fault_rig PUBLIC LINKER:--wrap=${symbol})
 endforeach()
@@ -24,7 +24,7 @@ memseam_test(faults.passes ON cpu SLOW each_api COMMAND fault_sweep sweep_* pass
 
 add_executable(fault_limits limits.c)
 target_link_libraries(fault_limits PRIVATE memseam::memseam_static ${CMOCKA_LIBRARIES} Threads::Threads)
-memseam_add_kernels(fault_limits PREFIX limit_ FILES ../../conformance/kernels/add.kernel)
+memseam_embed_kernels(fault_limits PREFIX limit_ FILES ../../conformance/kernels/add.kernel)
 memseam_test(faults.limits ON each_api COMMAND fault_limits)
 
 add_executable(fault_scale scale.c)

@@ -7,7 +7,7 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 add_executable(inspect_program main.c mistakes.c jobs.c)
 target_compile_definitions(inspect_program PRIVATE _GNU_SOURCE)
 target_link_libraries(inspect_program PRIVATE memseam::memseam_static)
-memseam_add_kernels(inspect_program PREFIX inspect_ PTX FILES scribble.kernel)
+memseam_embed_kernels(inspect_program PREFIX inspect_ PTX FILES scribble.kernel)
 
 set(run "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/test_inspect.py" $<TARGET_FILE:inspect_program>)
 memseam_test(inspect ON cpu metal.apple metal.mac SLOW pocl COMMAND ${run})

@@ -7,7 +7,7 @@ target_include_directories(memseam_tool_objects PRIVATE . "${PROJECT_SOURCE_DIR}
 target_compile_definitions(memseam_tool_objects PRIVATE _GNU_SOURCE _FILE_OFFSET_BITS=64)
 target_link_libraries(memseam_tool_objects
   PUBLIC conformance_suite memseam::memseam_static Threads::Threads ${CMAKE_DL_LIBS})
-memseam_add_kernels(memseam_tool_objects PREFIX bench_ PTX FILES bench/add.kernel bench/sum.kernel)
+memseam_embed_kernels(memseam_tool_objects PREFIX bench_ PTX FILES bench/add.kernel bench/sum.kernel)
 
 if(CMAKE_CXX_COMPILER_LOADED AND NOT CMAKE_CROSSCOMPILING)
   target_sources(memseam_tool_objects PRIVATE bench/host_sort.cpp)
