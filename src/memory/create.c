@@ -168,7 +168,7 @@ static seam_status pin(seam_buffer *buffer, bool is_private_file)
         return SEAM_OK;
     }
     if (!sm_can_pin(facts, buffer->flags)) {
-        keep_refusal(buffer, "this driver faults pinned pages in for writing at each submission, "
+        keep_refusal(buffer, "this driver faults pinned pages in for writing again and again, "
                              "which defeats tracking, and fails if they are read-only.");
         return SEAM_OK;
     }

@@ -177,6 +177,7 @@ seam_status sm_cl_learn_facts(sm_cl_driver *cl)
     facts->fills_words = true;
     facts->handle_kinds = (cl->rules.dmabuf != SM_CL_DMABUF_NONE) << SM_HANDLE_DMABUF;
     facts->pins = cl->rules.pins;
+    facts->touches_imports = cl->rules.touches_imports;
     facts->lanes_share_memory = cl->rules.lanes_share_memory;
     facts->has_copy_lanes = true;
     facts->frees_wait = cl->rules.has_cuda_context;

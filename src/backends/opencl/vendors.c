@@ -132,6 +132,8 @@ sm_cl_rules sm_cl_choose_rules(const sm_cl_traits *traits)
     } else if (is_from(traits, "Advanced Micro Devices")) {
         import_by(&rules, SM_CL_ROUTE_HOST_PTR);
         dma_engine_rules(traits, &rules);
+        // Whenever their protection changes, amdgpu stops the queues and faults the pages in again.
+        rules.touches_imports = true;
     } else if (is_from(traits, "NVIDIA")) {
         // It keeps a copy of host memory even on chips that report unified memory.
         dma_engine_rules(traits, &rules);

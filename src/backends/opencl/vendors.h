@@ -38,6 +38,7 @@ typedef struct sm_cl_rules {
     sm_cl_dmabuf_route dmabuf;
     bool force_host;         // host memory stays there only with CL_MEM_FORCE_HOST_MEMORY_INTEL
     bool pins;               // a mapped CL_MEM_USE_HOST_PTR buffer locks its pages
+    bool touches_imports;    // see sm_facts
     bool allocates_lazily;   // a buffer gets its memory, or fails to, at its first use
     bool lanes_share_memory; // which the specification leaves undefined
     bool cuda_grids;         // a grid has at most 65535 groups in y and in z
