@@ -135,10 +135,11 @@ static void dialect_means_the_same_everywhere(void **unused)
 static void ptx_suits_the_oldest_driver(void **state)
 {
     (void)state;
-    const char *ptx = sm_convert_kernel.ptx;
-    if (!ptx || !strstr(ptx, ".target sm_7"))
+    const char *ptx = sm_convert_kernel.ptx ? sm_convert_kernel.ptx : "";
+    if (!strstr(ptx, ".target sm_7"))
         skip();
-    assert_true(strtod(strstr(ptx, "\n.version ") + 10, NULL) <= 7.0);
+    const char *mark = strstr(ptx, "\n.version ");
+    assert_true(mark && strtod(mark + 10, NULL) <= 7.0);
 }
 
 #define WITH_KERNEL(test, desc) \

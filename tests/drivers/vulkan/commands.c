@@ -1,6 +1,8 @@
 // Follows what command buffers hold, for the rules that the validation layer cannot know or misses.
 #include "model.h"
 
+#define MOST_DMABUFS 4 // of one command
+
 // The record of a command pool, a command buffer or a buffer.
 typedef struct object {
     const void *handle;
@@ -8,7 +10,8 @@ typedef struct object {
     bool has_host_barrier;
     bool writes_after_it; // or at all, if there is none
     bool concurrent, foreign;
-    VkBuffer acquired[4], pushed[4]; // the dma-bufs that it owns, and that the next dispatch uses
+    // The dma-bufs that it owns, and those that the next dispatch uses.
+    VkBuffer acquired[MOST_DMABUFS], pushed[MOST_DMABUFS];
 } object;
 
 // Vulkan gives one thread at a time the use of these objects, so only the look-up is locked.
@@ -33,10 +36,10 @@ void note_buffer(VkBuffer buffer, bool concurrent, bool foreign)
     renew((object){.handle = buffer, .concurrent = concurrent, .foreign = foreign});
 }
 
-// Replaces a buffer in a list of four, and tells whether it was there.
-static bool replace(VkBuffer list[4], VkBuffer old, VkBuffer new)
+// Replaces a buffer in a list, and tells whether it was there.
+static bool replace(VkBuffer list[MOST_DMABUFS], VkBuffer old, VkBuffer new)
 {
-    for (size_t i = 0; i < 4; i++) {
+    for (size_t i = 0; i < MOST_DMABUFS; i++) {
         if (list[i] == old) {
             list[i] = new;
             return true;
@@ -65,7 +68,7 @@ void check_submitted(VkCommandBuffer commands, uint32_t family, bool *unseen)
     const object *record = object_of(commands);
     if (record->family != family)
         broken("queue family", "commands for family %u went to family %u", record->family, family);
-    for (size_t i = 0; i < COUNT(record->acquired); i++)
+    for (size_t i = 0; i < MOST_DMABUFS; i++)
         if (record->acquired[i])
             broken("ownership", "a dma-buf is not released");
     *unseen = record->writes_after_it || (*unseen && !record->has_host_barrier);
@@ -129,7 +132,7 @@ static void dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t 
     if (record->family == TRANSFER_FAMILY)
         broken("queue family", "a transfer queue cannot dispatch");
     record->writes_after_it = true;
-    for (size_t i = 0; i < COUNT(record->pushed); i++) {
+    for (size_t i = 0; i < MOST_DMABUFS; i++) {
         check_owned(record, record->pushed[i]);
         record->pushed[i] = VK_NULL_HANDLE;
     }
