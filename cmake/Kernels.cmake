@@ -81,5 +81,5 @@ extern "C" {
 #endif
 ]] @ONLY)
   target_include_directories(${target}
-    PUBLIC "$<BUILD_INTERFACE:${folder}>" PRIVATE "${root}/include")
+    PUBLIC "$<BUILD_INTERFACE:${folder}>" PRIVATE "${root}/include" "${root}/src")
 endfunction()

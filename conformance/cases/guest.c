@@ -4,6 +4,9 @@
 
 #include <fenv.h>
 #include <signal.h>
+#ifdef SM_X86_64
+#include <xmmintrin.h>
+#endif
 
 static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE, SIGXCPU};
 static struct sigaction runners[COUNT(signals)];
@@ -74,12 +77,12 @@ static void put_back_mode(void *unused)
 static void set_odd_mode(void)
 {
     fesetround(FE_TOWARDZERO);
-#if defined(__x86_64__)
-    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
+#if defined(SM_X86_64)
+    _mm_setcsr(_mm_getcsr() | 0x8040);
 #elif defined(__aarch64__)
     uint64_t control;
-    __asm__ volatile("mrs %0, fpcr" : "=r"(control));
-    __asm__ volatile("msr fpcr, %0" : : "r"(control | 1 << 24));
+    SM_ASM volatile("mrs %0, fpcr" : "=r"(control));
+    SM_ASM volatile("msr fpcr, %0" : : "r"(control | 1 << 24));
 #endif
 }
 

@@ -2,6 +2,7 @@
 #ifndef CONFORMANCE_CHECK_H
 #define CONFORMANCE_CHECK_H
 
+#include "os/compiler.h"
 #include "suite.h"
 
 #include <stdlib.h>
@@ -29,12 +30,10 @@ typedef struct site {
 #define REFUSED(call, status, mention) \
     (plant_stale_error(), check_status(SITE(#call), call, status, mention))
 
-#define PRINTS(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
-
-_Noreturn void skip_case(const char *format, ...) PRINTS(1);
+_Noreturn void skip_case(const char *format, ...) SM_PRINTF(1);
 
 // Says where the case is, for the message of a later failure on this thread.
-void note(const char *format, ...) PRINTS(1);
+void note(const char *format, ...) SM_PRINTF(1);
 
 // Clean-ups run last first, and make no checks. `forget` drops the newest one for an object.
 void defer(void (*clean_up)(void *), void *object);
@@ -46,7 +45,7 @@ verdict attempt(void (*body)(void));
 // Runs `body(0)` to `body(count - 1)` at once, and ends the case if any of them ended early.
 void on_threads(size_t count, void (*body)(size_t index));
 
-_Noreturn void check_failed(site at, const char *format, ...) PRINTS(2);
+_Noreturn void check_failed(site at, const char *format, ...) SM_PRINTF(2);
 void check_between(site at, uint64_t got, uint64_t least, uint64_t most);
 void check_bytes(site at, const void *got, const void *want, size_t size);
 void check_words(site at, const void *got, size_t count, uint32_t first, uint32_t step);

@@ -25,11 +25,16 @@
 #define SEAM_VERSION_MINOR 1
 #define SEAM_VERSION_PATCH 0
 
-#if defined(__GNUC__)
+// On Windows the DLL has a list of its exports, so one header serves it and the static library.
+#if defined(__GNUC__) && !defined(_WIN32)
 #define SEAM_API __attribute__((visibility("default")))
-#define SEAM_ANONYMOUS __extension__ // C11 has structs without names, and C++ compilers take them
 #else
 #define SEAM_API
+#endif
+
+#if defined(__GNUC__) || defined(__clang__)
+#define SEAM_ANONYMOUS __extension__ // C11 has structs without names, and C++ compilers take them
+#else
 #define SEAM_ANONYMOUS
 #endif
 

@@ -2,9 +2,9 @@
 #ifndef SM_BASE_ERROR_H
 #define SM_BASE_ERROR_H
 
-#include <memseam/memseam.h>
+#include "os/compiler.h"
 
-#define SM_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#include <memseam/memseam.h>
 
 // Sets the message. The arguments may include seam_last_error(), to add context to a cause.
 SM_PRINTF(1) void sm_error_set(const char *format, ...);

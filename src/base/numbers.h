@@ -57,6 +57,25 @@ static inline size_t sm_divide_up(size_t value, size_t divisor)
     return value / divisor + (value % divisor != 0);
 }
 
+// These two store the result, unless it would overflow.
+static inline bool sm_add_overflows(int64_t a, int64_t b, int64_t *out)
+{
+    if (b < 0 ? a < INT64_MIN - b : a > INT64_MAX - b)
+        return true;
+    *out = a + b;
+    return false;
+}
+
+static inline bool sm_multiply_overflows(int64_t value, uint64_t count, int64_t *out)
+{
+    uint64_t magnitude = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    if ((magnitude | count) > INT32_MAX && count > 0 &&
+        magnitude > ((uint64_t)INT64_MAX + (value < 0)) / count)
+        return true;
+    *out = (int64_t)((uint64_t)value * count);
+    return false;
+}
+
 // Turns a counter or an address into bits that look random.
 static inline uint64_t sm_scramble(uint64_t value)
 {

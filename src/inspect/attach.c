@@ -7,6 +7,7 @@
 #include "inspect/report/report.h"
 #include "inspect/trace/trace.h"
 #include "os/clock.h"
+#include "os/compiler.h"
 
 // At exit, the thread that has a device's lock may never run again.
 #define EXIT_PATIENCE_NS 500000000
@@ -73,16 +74,7 @@ static void say_last_words(seam_device *device)
     SM_OBSERVE(device, closing, SM_CLOSING_PROCESS);
 }
 
-// Unlike a handler from atexit, this runs after the program's own, and after its static objects
-// have released their handles. The priority puts it after the destructors of a program that has
-// the library linked in, too.
-#ifdef __ELF__
-__attribute__((destructor(101)))
-#else
-__attribute__((destructor))
-#endif
-static void
-at_exit(void)
+SM_AT_EXIT(at_exit)
 {
     if (ever_inspected && !sm_log_is_calling())
         visit_devices(say_last_words, EXIT_PATIENCE_NS);

@@ -20,8 +20,9 @@ size_t seam_element_size(seam_element element)
 // It saturates, so that a layout that is too large is refused where it is used.
 static ptrdiff_t times(ptrdiff_t stride, size_t count)
 {
-    ptrdiff_t product;
-    return __builtin_mul_overflow(stride, count, &product) ? PTRDIFF_MAX : product;
+    int64_t product;
+    bool fits = !sm_multiply_overflows(stride, count, &product) && product == (ptrdiff_t)product;
+    return fits ? (ptrdiff_t)product : PTRDIFF_MAX;
 }
 
 // Each plane holds `together` channels, side by side. `slice_stride` is the size of a plane.
@@ -89,9 +90,8 @@ static uint64_t step_of(axis along)
 // From the axis's first element to its last.
 static uint64_t length_of(axis along)
 {
-    uint64_t length;
-    bool overflows = __builtin_mul_overflow(step_of(along), along.count - 1, &length);
-    return overflows ? TOO_FAR : SM_MIN(length, TOO_FAR);
+    uint64_t step = step_of(along), steps = along.count - 1;
+    return steps > 0 && step > TOO_FAR / steps ? TOO_FAR : step * steps;
 }
 
 // How far the elements go below and above the layout's offset.

@@ -3,27 +3,49 @@
 #ifndef SM_OS_FLOAT_MODE_H
 #define SM_OS_FLOAT_MODE_H
 
+#include "os/compiler.h"
+
 #include <stdint.h>
 
-#if defined(__x86_64__) || (defined(__i386__) && defined(__SSE__))
+#if defined(_WIN32) && defined(SM_X86_64) // where only SSE does the arithmetic
+
+#include <xmmintrin.h>
 
 typedef struct sm_float_mode {
-    uint32_t sse, x87[7];
+    uint32_t sse;
 } sm_float_mode;
 
 // Sets the mode that a program starts with, and returns the one that was in force.
 static inline sm_float_mode sm_float_mode_reset(void)
 {
-    static const uint32_t usual_sse = 0x1F80;
-    sm_float_mode mode;
-    __asm__ volatile("stmxcsr %0; fnstenv %1" : "=m"(mode.sse), "=m"(mode.x87) : : "memory");
-    __asm__ volatile("ldmxcsr %0; fninit" : : "m"(usual_sse) : "memory");
+    sm_float_mode mode = {_mm_getcsr()};
+    _mm_setcsr(0x1F80);
     return mode;
 }
 
 static inline void sm_float_mode_restore(const sm_float_mode *mode)
 {
-    __asm__ volatile("ldmxcsr %0; fldenv %1" : : "m"(mode->sse), "m"(mode->x87) : "memory");
+    _mm_setcsr(mode->sse);
+}
+
+#elif defined(__x86_64__) || (defined(__i386__) && defined(__SSE__))
+
+typedef struct sm_float_mode {
+    uint32_t sse, x87[7];
+} sm_float_mode;
+
+static inline sm_float_mode sm_float_mode_reset(void)
+{
+    static const uint32_t usual_sse = 0x1F80;
+    sm_float_mode mode;
+    SM_ASM volatile("stmxcsr %0; fnstenv %1" : "=m"(mode.sse), "=m"(mode.x87) : : "memory");
+    SM_ASM volatile("ldmxcsr %0; fninit" : : "m"(usual_sse) : "memory");
+    return mode;
+}
+
+static inline void sm_float_mode_restore(const sm_float_mode *mode)
+{
+    SM_ASM volatile("ldmxcsr %0; fldenv %1" : : "m"(mode->sse), "m"(mode->x87) : "memory");
 }
 
 #elif defined(__aarch64__)
@@ -35,17 +57,17 @@ typedef struct sm_float_mode {
 static inline sm_float_mode sm_float_mode_reset(void)
 {
     sm_float_mode mode;
-    __asm__ volatile("mrs %0, fpcr\nmrs %1, fpsr" : "=r"(mode.control), "=r"(mode.status));
-    __asm__ volatile("msr fpcr, xzr" : : : "memory");
+    SM_ASM volatile("mrs %0, fpcr\nmrs %1, fpsr" : "=r"(mode.control), "=r"(mode.status));
+    SM_ASM volatile("msr fpcr, xzr" : : : "memory");
     return mode;
 }
 
 static inline void sm_float_mode_restore(const sm_float_mode *mode)
 {
-    __asm__ volatile("msr fpcr, %0\nmsr fpsr, %1"
-                     :
-                     : "r"(mode->control), "r"(mode->status)
-                     : "memory");
+    SM_ASM volatile("msr fpcr, %0\nmsr fpsr, %1"
+                    :
+                    : "r"(mode->control), "r"(mode->status)
+                    : "memory");
 }
 
 #else // other processors keep whatever mode the program has set

@@ -2,6 +2,8 @@
 #ifndef SM_OS_THREAD_H
 #define SM_OS_THREAD_H
 
+#include "os/compiler.h"
+
 #include <assert.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -34,7 +36,7 @@ static inline uintptr_t sm_thread_mark(void)
 {
 #if defined(__x86_64__) && defined(__linux__) && !defined(__ILP32__)
     uintptr_t block; // the ABI keeps the address of the thread's own block in its first word
-    __asm__("mov %%fs:0, %0" : "=r"(block));
+    SM_ASM("mov %%fs:0, %0" : "=r"(block));
     return block;
 #else
     return (uintptr_t)pthread_self();

@@ -2,12 +2,13 @@
 #include "transfer/host_copy.h"
 
 #include "base/numbers.h"
+#include "os/compiler.h"
 #include "os/file.h"
 #include "os/pages.h"
 
 #include <string.h>
 
-#if defined(__x86_64__)
+#if defined(SM_X86_64)
 #include <emmintrin.h>
 #endif
 
@@ -66,7 +67,7 @@ void sm_host_copy_look_at(sm_host_copy *copy, size_t offset, size_t size)
 static void stream(unsigned char *to, const unsigned char *from, size_t size, size_t pages)
 {
     size_t done = 0;
-#if defined(__x86_64__)
+#if defined(SM_X86_64)
     size_t block = pages * PAGE, ahead = pages > 1 ? block : 16 * LINE;
     done = SM_MIN(size, -(uintptr_t)to % LINE);
     memcpy(to, from, done);
@@ -137,7 +138,7 @@ void sm_host_copy_bytes(sm_host_copy *copy, unsigned char *stage, size_t at, siz
 
 void sm_host_copy_fence(const sm_host_copy *copy)
 {
-#if defined(__x86_64__)
+#if defined(SM_X86_64)
     if (copy->streams)
         _mm_sfence();
 #else

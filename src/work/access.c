@@ -123,8 +123,8 @@ seam_status sm_access_quietly(seam_span span, seam_access access, unsigned char 
 }
 
 // Kept out of line, so that the quick way saves no registers.
-__attribute__((noinline)) static seam_status access_with_lock(const seam_span *span,
-                                                              seam_access access, void **data)
+SM_NOINLINE static seam_status access_with_lock(const seam_span *span, seam_access access,
+                                                void **data)
 {
     if (data)
         *data = NULL;

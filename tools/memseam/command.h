@@ -2,12 +2,12 @@
 #ifndef TOOL_COMMAND_H
 #define TOOL_COMMAND_H
 
+#include "os/compiler.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define PRINTF_LIKE __attribute__((format(printf, 1, 2)))
-
 enum {
     EXIT_USAGE = 2
 };
@@ -35,7 +35,7 @@ bool parse_choices(const char *name, const char *text, const char *const *choice
                    unsigned *out);
 
 // Prints one line on standard error. Returns false, for the caller to pass on.
-PRINTF_LIKE bool complain(const char *format, ...);
+SM_PRINTF(1) bool complain(const char *format, ...);
 
 // Each takes the words after its name and returns the exit code.
 int devices_command(char **words);

@@ -8,7 +8,7 @@
 #include <memseam/memseam.h>
 
 // Both return false. `skip` is for a step that does not apply here, which is nobody's fault.
-PRINTF_LIKE bool fail(const char *format, ...);
+SM_PRINTF(1) bool fail(const char *format, ...);
 bool skip(const char *reason);
 
 // Whether a memseam call worked. If not, its message becomes the reason.

@@ -11,7 +11,7 @@
 
 // Enough boxes that threads finish together, though some boxes are slower than others.
 #define BOXES_PER_THREAD 8
-#define VALUE_ALIGNMENT alignof(max_align_t)
+#define VALUE_ALIGNMENT 16 // as from malloc. MSVC's C has no max_align_t
 
 typedef struct launch_command {
     sm_cpu_command base;

@@ -114,10 +114,10 @@ static seam_status find_functions(void)
 {
     void *library;
     SM_TRY(open_library(&library));
-#define FIND(result, name, ...)                                                       \
-    nvrtc.name = (__typeof__(nvrtc.name))sm_library_function(library, "nvrtc" #name); \
-    if (!nvrtc.name)                                                                  \
-        return sm_fail(SEAM_ERROR_UNSUPPORTED,                                        \
+#define FIND(result, name, ...)                                                      \
+    nvrtc.name = (SM_TYPEOF(nvrtc.name))sm_library_function(library, "nvrtc" #name); \
+    if (!nvrtc.name)                                                                 \
+        return sm_fail(SEAM_ERROR_UNSUPPORTED,                                       \
                        "NVRTC has no nvrtc" #name ". Install version 11.2 or later.");
     NVRTC_FUNCTIONS(FIND)
 #undef FIND

@@ -36,13 +36,13 @@ static seam_status find_functions(void)
 
     const char *missing = NULL;
 #define FIND(name, version) \
-    sm_cu.name = (__typeof__(sm_cu.name))require(library, "cu" #name #version, &missing);
+    sm_cu.name = (SM_TYPEOF(sm_cu.name))require(library, "cu" #name #version, &missing);
     SM_CUDA_FUNCTIONS(FIND)
 #undef FIND
     if (missing)
         return sm_fail(SEAM_ERROR_NO_DEVICE,
                        "the driver has no %s. Install a driver for CUDA 11.0 or later.", missing);
-#define TRY(name) sm_cu.name = (__typeof__(sm_cu.name))sm_library_function(library, "cu" #name)
+#define TRY(name) sm_cu.name = (SM_TYPEOF(sm_cu.name))sm_library_function(library, "cu" #name)
     TRY(FuncGetParamInfo);
     TRY(CtxRecordEvent);
     TRY(GraphCreate);

@@ -2,6 +2,8 @@
 #ifndef SM_BACKENDS_CUDA_LOADER_H
 #define SM_BACKENDS_CUDA_LOADER_H
 
+#include "os/compiler.h"
+
 #include <cuda.h>
 #include <memseam/memseam.h>
 
@@ -65,7 +67,7 @@
     X(LaunchKernel, )
 
 typedef struct sm_cuda_functions {
-#define SM_CUDA_MEMBER(name, version) __typeof__(cu##name##version) *(name);
+#define SM_CUDA_MEMBER(name, version) SM_TYPEOF(cu##name##version) * (name);
     SM_CUDA_FUNCTIONS(SM_CUDA_MEMBER)
 #undef SM_CUDA_MEMBER
     // NULL before CUDA 12.4, whose headers are also the first to declare it.

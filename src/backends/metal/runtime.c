@@ -38,7 +38,7 @@ static sm_function need(finder *from, const char *name)
     return function;
 }
 
-#define ASSIGN(field, function) ((field) = (__typeof__(field))(function))
+#define ASSIGN(field, function) ((field) = (SM_TYPEOF(field))(function))
 
 static void find_functions(finder *from)
 {

@@ -3,6 +3,7 @@
 #define SM_BACKENDS_METAL_RUNTIME_H
 
 #include "backends/metal/messages.h"
+#include "os/compiler.h"
 
 #include <memseam/memseam.h>
 #include <stdbool.h>
@@ -69,8 +70,7 @@ static inline void sm_metal_pool_pop(void *const *pool)
 
 // Opens an autorelease pool until the end of the enclosing block. Borrowed objects die with it.
 // The caller's thread may have no pool, or one that is never drained, so every way in needs this.
-#define SM_METAL_POOL \
-    __attribute__((cleanup(sm_metal_pool_pop), unused)) void *const pool = sm_objc.pool_push()
+#define SM_METAL_POOL SM_CLEANUP(sm_metal_pool_pop) void *const pool = sm_objc.pool_push()
 
 // The text of an NSString, and of an NSError. Both take nil, and the text dies with the pool.
 const char *sm_metal_text(id string);

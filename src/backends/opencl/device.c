@@ -115,6 +115,12 @@ static seam_status start_driver(sm_cl_driver *cl, cl_context context, cl_command
     sm_mutex_init(&cl->lock);
     sm_list_init(&cl->bound);
     SM_TRY(sm_cl_learn_facts(cl));
+#ifndef SM_CLEANUP
+    if (cl->rules.one_call_at_a_time)
+        return sm_fail(SEAM_ERROR_UNSUPPORTED,
+                       "this driver takes one call at a time, which a build by MSVC cannot ensure. "
+                       "Build memseam with clang-cl or MinGW.");
+#endif
     SM_CL_SERIAL(&cl->base);
     SM_TRY(get_context(cl, context));
     for (size_t i = 0; i < SM_LANE_COUNT; i++)

@@ -119,9 +119,13 @@ static inline void sm_cl_serial_leave(const bool *entered)
 
 // Every way into the driver starts with this. Where the rules ask for one call at a time, it keeps
 // other threads out until the end of the enclosing block. It may nest.
-#define SM_CL_SERIAL(driver)                                                 \
-    __attribute__((cleanup(sm_cl_serial_leave), unused)) const bool serial = \
-        sm_cl_driver_of(driver)->rules.one_call_at_a_time && sm_cl_serial_begin()
+#ifdef SM_CLEANUP
+#define SM_CL_SERIAL(driver)       \
+    SM_CLEANUP(sm_cl_serial_leave) \
+    const bool serial = sm_cl_driver_of(driver)->rules.one_call_at_a_time && sm_cl_serial_begin()
+#else
+#define SM_CL_SERIAL(driver) (void)(driver) // such a driver is refused when it is opened
+#endif
 
 // ---- facts.c -----------------------------------------------------------------------------------
 

@@ -17,7 +17,7 @@ bool sm_cl_learn_external(sm_cl_driver *cl)
     for (size_t i = 0; i < SM_COUNT(types); i++)
         listed |= types[i] == HANDLE_DMA_BUF;
     sm_cl_external *calls = &cl->external;
-    calls->create = (__typeof__(calls->create))sm_cl_extension_function(
+    calls->create = (SM_TYPEOF(calls->create))sm_cl_extension_function(
         cl->platform, "clCreateBufferWithProperties");
     calls->acquire = (sm_cl_hand_over *)sm_cl_extension_function(
         cl->platform, "clEnqueueAcquireExternalMemObjectsKHR");

@@ -119,7 +119,7 @@ static seam_status learn_rules(sm_cl_driver *cl)
     cl_bitfield svm = has_svm ? ASK(cl->device, DEVICE_SVM_CAPABILITIES, cl_bitfield) : 0;
     if (sm_cl_has_word(extensions, "cl_arm_import_memory"))
         cl->arm.import =
-            (__typeof__(cl->arm.import))sm_cl_extension_function(cl->platform, "clImportMemoryARM");
+            (SM_TYPEOF(cl->arm.import))sm_cl_extension_function(cl->platform, "clImportMemoryARM");
 
     cl->rules = sm_cl_choose_rules(&(sm_cl_traits){
         .vendor = vendor,

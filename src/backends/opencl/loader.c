@@ -76,7 +76,7 @@ static seam_status load(void)
     enable_pixel_library();
 
     const char *missing = NULL;
-#define FIND(name) sm_cl.name = (__typeof__(sm_cl.name))find_noting("cl" #name, &missing);
+#define FIND(name) sm_cl.name = (SM_TYPEOF(sm_cl.name))find_noting("cl" #name, &missing);
 #define FIND_SVM(name, ...) FIND(name)
     SM_CL_FUNCTIONS(FIND)
     if (missing)

@@ -3,6 +3,7 @@
 #define SM_BACKENDS_OPENCL_LOADER_H
 
 #include "base/library.h"
+#include "os/compiler.h"
 
 #include <memseam/opencl.h>
 #include <stdbool.h>
@@ -79,7 +80,7 @@
       const cl_event *, cl_event *)
 
 typedef struct sm_cl_functions {
-#define DECLARE(name) __typeof__(cl##name) *(name);
+#define DECLARE(name) SM_TYPEOF(cl##name) * (name);
     SM_CL_FUNCTIONS(DECLARE)
 #undef DECLARE
 #define DECLARE(name, result, ...) result (*(name))(__VA_ARGS__);

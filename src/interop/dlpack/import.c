@@ -61,10 +61,9 @@ static seam_status make_buffer(seam_device *device, const sm_dl_tensor *source, 
 {
     if (extent.size == 0)
         return seam_buffer_wrap(device, NULL, 0, flags & SEAM_READ_ONLY, out);
-    uintptr_t first, last;
-    if (!source->data ||
-        __builtin_add_overflow((uintptr_t)source->data, source->byte_offset, &first) ||
-        first <= extent.before || __builtin_add_overflow(first - extent.before, extent.size, &last))
+    uintptr_t data = (uintptr_t)source->data, first = data + (uintptr_t)source->byte_offset;
+    if (!data || source->byte_offset > UINTPTR_MAX - data || first <= extent.before ||
+        extent.size > UINTPTR_MAX - (first - extent.before))
         return sm_fail(SEAM_ERROR_INVALID,
                        "%s: a tensor of %zu bytes cannot lie at %p plus %" PRIu64 ".", caller,
                        extent.size, source->data, source->byte_offset);

@@ -1,6 +1,7 @@
 // Checks layouts, which come from other libraries, and finds the bytes that they cover.
 #include "interop/dlpack/layout.h"
 
+#include "base/numbers.h"
 #include "interop/dlpack/abi.h"
 #include "memory/buffer.h"
 
@@ -30,15 +31,14 @@ static bool measure(const seam_tensor *tensor, int64_t element, sm_extent *out)
     for (int axis = tensor->ndim - 1; axis >= 0; axis--) {
         int64_t stride = tensor->strides ? tensor->strides[axis] : compact;
         int64_t reach, *side = stride < 0 ? &low : &high;
-        if (__builtin_mul_overflow(tensor->shape[axis] - 1, stride, &reach) ||
-            __builtin_add_overflow(*side, reach, side))
+        if (sm_multiply_overflows(stride, (uint64_t)tensor->shape[axis] - 1, &reach) ||
+            sm_add_overflows(*side, reach, side))
             return false;
         compact = high;
     }
-    int64_t elements;
-    ptrdiff_t size;
-    if (__builtin_sub_overflow(high, low, &elements) ||
-        __builtin_mul_overflow(elements, element, &size))
+    int64_t size;
+    if (high > INT64_MAX + low || sm_multiply_overflows(high - low, (uint64_t)element, &size) ||
+        (uint64_t)size > PTRDIFF_MAX)
         return false;
     *out = (sm_extent){(size_t)(-low * element), (size_t)size};
     return true;

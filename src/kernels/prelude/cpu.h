@@ -1,6 +1,9 @@
 // The kernel dialect in C, for the CPU device: the body becomes a function of one thread, which
 // run_range calls for each thread of its range.
+#include "os/compiler.h"
+
 #include <memseam/memseam.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -9,11 +12,10 @@ typedef struct {
     uint x, y, z, w;
 } uint4;
 
-#define MAY_BE_UNUSED __attribute__((unused))
-#define FUNCTION MAY_BE_UNUSED static inline
+#define FUNCTION SM_UNUSED static inline
 #define SPAN_READABLE const unsigned char
 #define SPAN_WRITABLE unsigned char
-#define SPAN_PARAMETER(index, name, access) MAY_BE_UNUSED SPAN_##access *name##_bytes
+#define SPAN_PARAMETER(index, name, access) SM_UNUSED SPAN_##access *name##_bytes
 #define SPAN_ARGUMENT(index, name, access) spans[index]
 
 #ifdef VALUES
@@ -33,14 +35,14 @@ typedef char kernel_values;
 #endif
 #define TEAM 1U
 #define TEAM_OF_ONE 1
-#define LOCAL_ARRAY(name, words) MAY_BE_UNUSED uint name[words];
+#define LOCAL_ARRAY(name, words) SM_UNUSED uint name[words];
 #define DECLARE_LOCALS LOCALS(LOCAL_ARRAY)(void) 0
 #define BARRIER (void)0
 #define LOCAL_ADD(array, index, value) ((array)[index] += (value))
 
-#define KERNEL                                                                                \
-    static inline void run_thread(MAY_BE_UNUSED uint4 in_grid, MAY_BE_UNUSED uint4 grid_size, \
-                                  MAY_BE_UNUSED kernel_values values, SPAN_LIST(SPAN_PARAMETER))
+#define KERNEL                                                                        \
+    static inline void run_thread(SM_UNUSED uint4 in_grid, SM_UNUSED uint4 grid_size, \
+                                  SM_UNUSED kernel_values values, SPAN_LIST(SPAN_PARAMETER))
 KERNEL;
 
 static void run_range(const seam_cpu_range *range, void *const *args)
@@ -71,9 +73,9 @@ static void run_range(const seam_cpu_range *range, void *const *args)
 #define LOCAL_ID (in_grid.x % GROUP_X)
 
 // Spans hold any type. They need the alignment that GPUs need, so a sanitizer sees a breach here.
-typedef uint __attribute__((may_alias)) any_word;
-typedef struct __attribute__((may_alias, aligned(16))) {
-    uint4 words;
+typedef uint SM_MAY_ALIAS any_word;
+typedef struct SM_MAY_ALIAS {
+    _Alignas(16) uint4 words;
 } any_quad;
 
 #define LOAD8(span, at) ((uint)span##_bytes[at])
@@ -82,16 +84,15 @@ typedef struct __attribute__((may_alias, aligned(16))) {
 #define STORE8(span, at, value) (span##_bytes[at] = (unsigned char)(value))
 #define STORE32(span, at, value) (*(any_word *)(span##_bytes + (at)) = (value))
 #define STORE128(span, at, value) (*(any_quad *)(span##_bytes + (at)) = (any_quad){value})
-#define ATOMIC_MIN(span, at, value) lower_word((any_word *)(span##_bytes + (at)), value)
+#define ATOMIC_MIN(span, at, value) lower_word((atomic_uint *)(span##_bytes + (at)), value)
 #define ATOMIC_ADD(span, at, value) \
-    __atomic_fetch_add((any_word *)(span##_bytes + (at)), value, __ATOMIC_RELAXED)
+    atomic_fetch_add_explicit((atomic_uint *)(span##_bytes + (at)), value, memory_order_relaxed)
 
-// NOLINTNEXTLINE(readability-non-const-parameter): the exchange writes it
-FUNCTION uint lower_word(any_word *word, uint value)
+FUNCTION uint lower_word(atomic_uint *word, uint value)
 {
-    uint old = __atomic_load_n(word, __ATOMIC_RELAXED);
-    while (value < old && !__atomic_compare_exchange_n(word, &old, value, true, __ATOMIC_RELAXED,
-                                                       __ATOMIC_RELAXED))
+    uint old = atomic_load_explicit(word, memory_order_relaxed);
+    while (value < old && !atomic_compare_exchange_weak_explicit(
+                              word, &old, value, memory_order_relaxed, memory_order_relaxed))
         continue;
     return old;
 }
@@ -106,6 +107,9 @@ typedef union {
 #define TO_FLOAT(value) ((float)(value))
 #define AS_UINT(value) ((float_bits){.real = (value)}.bits)
 #define AS_FLOAT(value) ((float_bits){.bits = (value)}.real)
+
+#undef min // Windows' C library has macros of these names
+#undef max
 
 FUNCTION uint min(uint a, uint b)
 {

@@ -4,6 +4,7 @@
 
 #ifdef __linux__
 
+#include "os/compiler.h"
 #include "os/linux/ioctl.h"
 #include "os/pages.h"
 
@@ -80,7 +81,7 @@ static size_t table_span(void)
 // MADV_DONTNEED changes bytes and may free the page table, bits and all, and some kernels' scans
 // pass over such a hole. One read brings the table back, with nothing armed in it. Asking the scan
 // for absent pages instead would take it off its fast path.
-__attribute__((no_sanitize("thread"))) static void fill_holes(sm_page_run pages)
+SM_NO_THREAD_SANITIZER static void fill_holes(sm_page_run pages)
 {
     size_t span = table_span();
     for (size_t at = pages.begin; at < pages.end; at = (at | (span - 1)) + 1)

@@ -64,8 +64,8 @@ unsigned plain_runs(unsigned runs, size_t size);
 bool measure_beside_plain(trial own, trial plain, unsigned runs, row *result);
 
 // A row that spans the whole size, named by a format.
-__attribute__((format(printf, 4, 5))) row new_row(const bench *run, unit measured_in,
-                                                  const char *reference, const char *format, ...);
+SM_PRINTF(4)
+row new_row(const bench *run, unit measured_in, const char *reference, const char *format, ...);
 
 // A row of the group jobs, with its two references named.
 row new_job_row(const bench *run, const char *name, size_t bytes);

@@ -4,6 +4,7 @@
 #define BENCH_PEER_H
 
 #include "job.h"
+#include "os/compiler.h"
 
 #include <stdbool.h>
 
@@ -61,7 +62,7 @@ const peer *find_peer(const char *api);
 // A peer lists its driver's functions in a macro, from which these make a struct named `driver`
 // and its loader. Expanding the name first picks the version of a symbol that the header means.
 #define PEER_QUOTE(name) #name
-#define PEER_FIELD(name) __typeof__(name) *(name);
+#define PEER_FIELD(name) SM_TYPEOF(name) * (name);
 #define PEER_SYMBOL(name) {PEER_QUOTE(name), &driver.name},
 
 typedef struct peer_symbol {

@@ -1,5 +1,6 @@
 // Asks each API for its driver's name and version, through the device's native objects.
 #include "base/environment.h"
+#include "os/compiler.h"
 #include "selftest.h"
 
 #include <dlfcn.h>
@@ -54,7 +55,7 @@ static void describe_opencl(const seam_device *opened, char *text, size_t capaci
     static const char *const names[] = {
         "libOpenCL.so.1", "libOpenCL.so",    "/System/Library/Frameworks/OpenCL.framework/OpenCL",
         "libmali.so",     "libGLES_mali.so", NULL};
-    __typeof__(clGetDeviceInfo) *get_info;
+    SM_TYPEOF(clGetDeviceInfo) * get_info;
     seam_opencl_native native;
     char version[256] = "", driver[192] = "";
     if (seam_opencl_device_native(opened, &native) == SEAM_OK &&
