@@ -1,7 +1,8 @@
 """Times queueing a kernel from Python, by memseam and by PyOpenCL with typed scalars.
 
 The kernel takes two buffers and two scalars. The ways take turns in short bursts, with the wait off
-the clock. The exit status is 1 if a result is wrong.
+the clock. A software driver's threads compete for the cores, so the calling thread's own CPU time
+counts. The exit status is 1 if a result is wrong.
 """
 
 import argparse
@@ -51,19 +52,20 @@ def main() -> None:
     times: dict[str, list[float]] = {name: [] for name in ways}
     for _ in range(rounds):
         for name, (call, wait) in ways.items():
-            start = time.perf_counter()
+            start = time.thread_time()
             for _ in range(BURST):
                 call()
-            times[name].append((time.perf_counter() - start) / BURST)
+            times[name].append((time.thread_time() - start) / BURST)
             wait()
     cl.enqueue_copy(queue, ones, y)
     if (ones != rounds * BURST).any() or (sums != 2 * rounds * BURST).any():
         raise SystemExit("a result is wrong")
-    print(f"{device.name}, PyOpenCL {cl.VERSION_TEXT}, median microseconds for a call")
+    print(f"{device.name}, PyOpenCL {cl.VERSION_TEXT}, microseconds for a call")
+    print(f"{'':24}{'best':>7}{'median':>7}")
     peer = statistics.median(times["PyOpenCL"])
     for name, seconds in times.items():
         median = statistics.median(seconds)
-        print(f"{name:24}{median * 1e6:7.2f}{median / peer:7.2f}x")
+        print(f"{name:24}{min(seconds) * 1e6:7.2f}{median * 1e6:7.2f}{median / peer:7.2f}x")
 
 
 if __name__ == "__main__":

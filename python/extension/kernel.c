@@ -204,6 +204,28 @@ static PyObject *dispatch(PyObject *Py_UNUSED(module), PyObject *const *args, Py
     return result;
 }
 
+// The same, with a dict that has converters for some tuples of types. False if it has none for
+// these.
+static PyObject *dispatch_by_types(PyObject *module, PyObject *const *args, Py_ssize_t given)
+{
+    if (given != 4)
+        return PyErr_Format(PyExc_TypeError, "dispatch_by_types takes four arguments.");
+    Py_ssize_t count = PyTuple_Size(args[3]);
+    PyObject *types = count < 0 ? NULL : PyTuple_New(count);
+    if (!types)
+        return NULL;
+    for (Py_ssize_t i = 0; i < count; i++)
+        PyTuple_SetItem(types, i, PyObject_Type(PyTuple_GetItem(args[3], i)));
+    PyObject *converters = Py_XNewRef(PyDict_GetItemWithError(args[2], types));
+    Py_DECREF(types);
+    if (!converters)
+        return PyErr_Occurred() ? NULL : Py_NewRef(Py_False);
+    PyObject *result = dispatch(module, (PyObject *[]){args[0], args[1], converters, args[3]}, 4);
+    Py_DECREF(converters);
+    Py_XDECREF(result);
+    return result ? Py_NewRef(Py_True) : NULL;
+}
+
 PyMethodDef kernel_functions[] = {
     {"create_kernel", (PyCFunction)(void (*)(void))create_kernel, METH_VARARGS | METH_KEYWORDS,
      NULL},
@@ -211,5 +233,6 @@ PyMethodDef kernel_functions[] = {
     {"symbol", symbol, METH_VARARGS, NULL},
     {"parameters", parameters, METH_VARARGS, NULL},
     {"dispatch", (PyCFunction)(void (*)(void))dispatch, METH_FASTCALL, NULL},
+    {"dispatch_by_types", (PyCFunction)(void (*)(void))dispatch_by_types, METH_FASTCALL, NULL},
     {0},
 };

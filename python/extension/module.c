@@ -145,7 +145,8 @@ static int to_unsigned(PyObject *number, uint64_t most, uint64_t *out)
     *out = 0;
     if (!integer)
         return 0;
-    *out = PyLong_AsUnsignedLongLong(integer);
+    // The first is the quicker by far.
+    *out = SIZE_MAX == UINT64_MAX ? PyLong_AsSize_t(integer) : PyLong_AsUnsignedLongLong(integer);
     bool fits = *out <= most && !(*out == UINT64_MAX && PyErr_Occurred());
     if (!fits) {
         PyErr_Clear();

@@ -18,7 +18,8 @@ from ._arguments import (
     writes,
 )
 from ._buffer import Buffer, View, host_alloc
-from ._device import Device, DeviceInfo, Ticket, devices, problems, set_check
+from ._device import Device, Ticket, set_check
+from ._discovery import DeviceInfo, devices, problems
 from ._errors import BusyError, ClosedError, CompileError, Error, ReadOnlyError
 from ._image import Image, ImageNeeds, Pixels, Region, convert
 from ._kernel import Kernel, KernelInfo, Recording

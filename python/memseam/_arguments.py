@@ -24,6 +24,8 @@ from ._types import RECORDS, TAKES_VALUE, Parameter
 _READS, _WRITES, _OVERWRITES, _VALUE, _READS_IMAGE, _WRITES_IMAGE = range(1, 7)
 _LOCAL, _SAMPLER = 8, 9
 _REACHED, _VARIABLE, _UNIFORM, _SAMPLED = 1, 2, 4, 8
+# Where a view keeps its uses, since making one takes a tenth of a dispatch's time.
+_REMEMBERED = {_READS: "_reads", _WRITES: "_writes", _OVERWRITES: "_overwrites"}
 
 Filter: TypeAlias = Literal["nearest", "linear"]
 Edge: TypeAlias = Literal["clamp", "repeat", "mirror", "zero"]
@@ -38,12 +40,17 @@ Converter: TypeAlias = Callable[[Any], "bytes | _native.Item"]
 class Use:
     """A view, and what a kernel does to it. Make it with reads, writes or overwrites."""
 
-    __slots__ = ("kind", "strided", "view")
+    # It holds the view's parts. The view remembers it, and a cycle would put off the release.
+    __slots__ = ("_layout", "_memory", "kind", "strided")
 
     def __init__(self, kind: int, view: View, strided: bool = False) -> None:
         self.kind = kind
-        self.view = view
         self.strided = strided
+        self._memory, self._layout = view._memory, view._layout
+
+    @property
+    def view(self) -> View:
+        return View(self._memory, self._layout)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,31 +95,32 @@ class Variable:
 # ---- Making arguments --------------------------------------------------------------------------
 
 
-def _image(
-    image: object, kind: int, options: int = 0, numbers: tuple[int, int] = (0, 0)
-) -> Special:
-    if not isinstance(image, Image):
-        raise TypeError(f"{type(image).__name__} is not a buffer. Give it to Device.wrap.")
-    return Special(kind, options, image, numbers)
+def _use(kind: int, view: View | Image, strided: bool) -> Use | Special:
+    if isinstance(view, Image):
+        return Special(_READS_IMAGE if kind == _READS else _WRITES_IMAGE, 0, view)
+    if not isinstance(view, View):
+        raise TypeError(f"{type(view).__name__} is not a buffer. Give it to Device.wrap.")
+    if kind == _OVERWRITES:
+        view._require_dense("overwrites")
+    use = Use(kind, view, strided)
+    if not strided:
+        setattr(view, _REMEMBERED[kind], use)
+    return use
 
 
 def reads(view: View | Image, *, strided: bool = False) -> Use | Special:
     """The kernel only reads it. `strided` says that the kernel follows the view's strides."""
-    return Use(_READS, view, strided) if isinstance(view, View) else _image(view, _READS_IMAGE)
+    return (not strided and getattr(view, "_reads", None)) or _use(_READS, view, strided)
 
 
 def writes(view: View | Image, *, strided: bool = False) -> Use | Special:
     """The kernel may read and write it. What it does not write keeps its value."""
-    return Use(_WRITES, view, strided) if isinstance(view, View) else _image(view, _WRITES_IMAGE)
+    return (not strided and getattr(view, "_writes", None)) or _use(_WRITES, view, strided)
 
 
 def overwrites(view: View | Image, *, strided: bool = False) -> Use | Special:
     """The kernel writes every element, so nothing is uploaded."""
-    if not isinstance(view, View):
-        return _image(view, _WRITES_IMAGE)
-    if view._omits_fields or not view._layout.is_compact:
-        view._require_dense("overwrites")
-    return Use(_OVERWRITES, view, strided)
+    return (not strided and getattr(view, "_overwrites", None)) or _use(_OVERWRITES, view, strided)
 
 
 def reached(use: Use | Special) -> Special:
@@ -150,7 +158,7 @@ def sampled(
     """An image that the kernel reads through a sampler, at coordinates from 0 to 1 or in texels."""
     if not isinstance(image, Image):
         raise TypeError(f"{type(image).__name__} is not an image. Make one with Device.image.")
-    return _image(image, _READS_IMAGE, _SAMPLED, _sampling(filter, edge, normalized))
+    return Special(_READS_IMAGE, _SAMPLED, image, _sampling(filter, edge, normalized))
 
 
 def sampler(
@@ -208,20 +216,19 @@ def _use_converter(parameter: Parameter) -> Converter:
 
     def convert(use: Use) -> _native.Item:
         nonlocal accepted
-        view, kind = use.view, use.kind
-        layout, memory = view._layout, view._memory
+        kind, layout, memory = use.kind, use._layout, use._memory
         if layout.dtype is not accepted or layout.foreign:
             parameter.check_elements(layout)
             accepted = None if layout.foreign or parameter.pads_vectors() else layout.dtype
         if not (layout.is_compact or use.strided):
             raise ValueError(
-                f"{parameter.title} was given {view!r}, whose elements do not lie in row-major "
+                f"{parameter.title} was given {use.view!r}, whose elements do not lie in row-major "
                 "order without gaps. Wrap np.ascontiguousarray(array). If the kernel follows the "
                 "strides, say so, as in reads(view, strided=True)."
             )
         place = memory.place
         if place is None or (memory.read_only and kind != _READS):
-            return kind, 0, *view._span(kind != _READS)
+            return kind, 0, *memory.span(layout, kind != _READS)
         return kind, 0, place[0], place[1] + layout.start, layout.size
 
     return convert

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -91,6 +91,9 @@ class View:
 
     def __iter__(self) -> Iterator[View]:
         return (self[i] for i in range(len(self)))
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a view cannot be copied or pickled. Take np.array(view).")
 
     def __repr__(self) -> str:
         kind, element = type(self).__name__, self._layout.type_name()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import math
 import os
@@ -18,19 +17,19 @@ from numpy.typing import DTypeLike
 from . import _native, _safetensors
 from ._buffer import Buffer, View
 from ._constants import encode_constants
-from ._errors import ClosedError, Error, failure
+from ._discovery import require_code
+from ._errors import ClosedError, Error
 from ._image import Image, ImageNeeds, describe
 from ._kernel import Kernel, Recording, three_axes
 from ._layout import Layout, address_of, integers, plain_dtype
 from ._loan import DL_CUDA
 from ._memory import MANUAL, READ_ONLY, Flag, Ledger, Memory, flag_bits
-from ._wraps import Wraps
+from ._wraps import Wraps, is_immutable
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-# In the order of seam_device_kind, seam_stat and seam_limit.
-_KINDS = ("", "discrete", "integrated", "software")
+# In the order of seam_stat and seam_limit.
 _STATS = [
     "bytes_uploaded",
     "bytes_downloaded",
@@ -65,58 +64,13 @@ _LIMITS = [
     "double",
 ]
 _COPY_THREADS, _POOL_BYTES = 0, 1
-_CODE = {
-    "cuda": ("cuda", "ptx", "cubin"),
-    "opencl": ("opencl", "opencl_binary"),
-    "metal": ("metal", "metallib"),
-    "vulkan": ("spirv",),
-    "cpu": ("cpu",),
-}
-# Their tensors never change, which DLPack does not always say.
-_IMMUTABLE_LIBRARIES = {"jax", "jaxlib", "pyarrow", "tensorflow"}
 _FOREVER = 2**64 - 1
 _TO_END = 2 * sys.maxsize + 1
-
-
-@dataclass(frozen=True)
-class DeviceInfo:
-    """`which` opens the device. `kind` is "discrete", "integrated" or "software"."""
-
-    which: str
-    name: str
-    kind: str
-
-
-def devices() -> list[DeviceInfo]:
-    """Every device, best first."""
-    return [
-        DeviceInfo(which, name.decode(errors="replace"), _KINDS[kind])
-        for which, name, _, kind in _native.list_devices()
-        if kind
-    ]
-
-
-def problems() -> dict[str, str]:
-    """For each API that has no device here, the reason."""
-    entries = _native.list_devices()
-    return {api: problem.decode(errors="replace") for api, _, problem, kind in entries if not kind}
 
 
 def set_check(on: bool = True) -> None:
     """Turns check mode on or off for the devices that are opened from here on."""
     _native.set_check(bool(on))
-
-
-def _is_immutable(tensor: Any) -> bool:
-    if any(kind.__module__.split(".")[0] in _IMMUTABLE_LIBRARIES for kind in type(tensor).__mro__):
-        return True
-    # Each protocol may be missing, or may refuse this tensor with an exception of its own.
-    with contextlib.suppress(Exception), memoryview(tensor) as memory:
-        return memory.readonly
-    for name in "__array_interface__", "__cuda_array_interface__":
-        with contextlib.suppress(Exception):
-            return bool(getattr(tensor, name)["data"][1])
-    return False
 
 
 @dataclass(frozen=True)
@@ -174,6 +128,8 @@ class Device:
         """
         if not isinstance(source, np.ndarray) and hasattr(source, "__dlpack__"):
             return self.from_dlpack(source, flags)
+        if isinstance(source, (list, tuple, int, float)):
+            raise TypeError(f"a {type(source).__name__} has no bytes to wrap. Give it to np.array.")
         # A memoryview stops a bytearray from moving, and an mmap from closing.
         array = np.asarray(source if isinstance(source, np.ndarray) else memoryview(source))
         layout = Layout(plain_dtype(array.dtype), array.shape, array.strides)
@@ -198,7 +154,7 @@ class Device:
 
     def from_dlpack(self, source: Any, flags: Flag = Flag.NONE) -> Buffer:
         """A buffer over a tensor in host memory, or on this CUDA device."""
-        bits, writable = flag_bits(flags), not _is_immutable(source)
+        bits, writable = flag_bits(flags), not is_immutable(source)
         request = {}
         if self.api == "cuda":
             _, ordinal, stream = self._dlpack_device()
@@ -319,9 +275,7 @@ class Device:
             "spirv": spirv,
             "cpu": 0 if cpu is None else ctypes.cast(cpu, ctypes.c_void_p).value or 0,
         }
-        apis = [api for api, forms in _CODE.items() if any(code[form] for form in forms)]
-        if self.api not in apis:
-            raise self._lacks_code(entry, apis)
+        require_code(entry, code, self.api, self.name)
         handle = _native.create_kernel(
             self._live(),
             entry,
@@ -336,21 +290,6 @@ class Device:
         if self.api == "cpu":
             self._cpu_code.append(cpu)
         return Kernel(self, handle, entry)
-
-    def _lacks_code(self, entry: str, apis: list[str]) -> Error:
-        forms = " or ".join(f"{form}=" for form in _CODE[self.api])
-        message = f'kernel "{entry}" has no code for {self.api}, on which "{self.name}" runs. '
-        others = [each for each in devices() if each.which.split(":")[0] in apis] if apis else []
-        if others:
-            listed = ", ".join(f'Device("{each.which}") for {each.name}' for each in others)
-            message += f"Give {forms}, or open a device that it has code for: {listed}."
-        else:
-            message += f"Give {forms}."
-            for api in apis:
-                message += (
-                    f" It has code for {api}, which has no device here: {problems().get(api)}"
-                )
-        return failure("SEAM_ERROR_UNSUPPORTED", message)
 
     def record(self) -> Recording:
         """For `with device.record() as recording:`, and then `recording.replay()`."""

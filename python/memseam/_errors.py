@@ -90,6 +90,7 @@ _PHRASES = {
     r" \(see seam_buffer_find\)| or seam::allocator": "",
     r" Memory from seam_buffer_alloc with SEAM_MANUAL can be shared\.": "",
     r"( (Dispatch|Launch) this kernel|, or dispatch the shader) in a native scope\.": "",
+    r"Adopt them and the tensor's .*": "Wrap a copy on the host.",
     r" Adopt [^.]*seam_\w+\.| (Give|Is) `spirv_size`[^.?]*[.?]": "",
     r"\bSEAM_(TRACK|MANUAL|CONSTANT|READ_ONLY|PIN|DEVICE_ONLY|IN_PLACE|MIRROR)\b": r"Flag.\1",
     r" \.(alignment|constants|entry|group)\b": r" `\1`",

@@ -59,10 +59,10 @@ class Kernel:
     def __call__(self, grid: int | Sequence[int], /, *args: Argument) -> None:
         """Queues the kernel. `grid` counts threads, and may be rounded up to whole groups."""
         device = self.device
-        quick = self._quick.get(tuple(map(type, args)))
-        if quick is not None and device._handle is not None and not device._recordings:
+        if device._handle is not None and not device._recordings:
             try:
-                return _native.dispatch(self._handle, grid, quick, args)
+                if _native.dispatch_by_types(self._handle, grid, self._quick, args):
+                    return
             except (TypeError, ValueError, OverflowError, struct.error):
                 pass  # nothing was queued, and the careful way says why
         self._dispatch(grid, args)

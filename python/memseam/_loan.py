@@ -46,11 +46,11 @@ class Loan:
             raise ValueError(f"only CUDA has streams, and this device runs on {device.api}.")
         number = None if stream is None else _stream_number(stream)
         dl_type, axes = layout.to_dlpack()
-        offset = memory.span(layout, write)[1] + layout.offset - layout.start
         if self._place[0] != DL_CUDA:
             _native.drain(self._device)  # the loan would wait too, but Ctrl-C would not end that
         lease = Lease(memory, stream)
         try:
+            offset = memory.span(layout, write)[1] + layout.offset - layout.start
             self._handle: _native.LoanHandle | None = _native.begin_loan(
                 memory.live()[0], offset, dl_type, array.array("q", axes).tobytes(), write, lease
             )

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import operator
+import sys
 import weakref
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
 from . import _native
-from ._errors import BusyError, ClosedError, ReadOnlyError, in_python_terms
+from ._errors import BusyError, ClosedError, Error, ReadOnlyError, in_python_terms
 from ._layout import Layout
 
 if TYPE_CHECKING:
@@ -54,6 +56,7 @@ class Block:
         self.size, self.flags, self.placement, self.reason = _native.describe(handle)
         self.owners = owners or {}  # of wrapped memory, by the addresses that each keeps valid
         self.users: list[weakref.ref[Memory]] = []
+        self.is_shared = False  # it has had several
 
     def memories(self) -> list[Memory]:
         users = (reference() for reference in self.users)
@@ -65,7 +68,8 @@ class Lease:
 
     def __init__(self, memory: Memory, stream: object) -> None:
         self.memory = memory
-        self.kept = memory.block, memory.source, stream
+        with memory.device._wraps.lock:  # from here on the block is not replaced
+            self.kept = memory.block, memory.source, stream
         self.open = True
 
 
@@ -90,7 +94,7 @@ class Ledger(set["weakref.ref[Lease]"]):
 class Memory:
     """The bytes of one Buffer. Wraps that overlap are parts of one block."""
 
-    block: Block | None  # None once released
+    block: Block | None = None  # None once released
     place: tuple[_native.BufferHandle, int] | None  # the block's handle, and the offset in it
     label: str | None = None
     array_escaped = False  # an array over the library's own memory may outlive the buffer
@@ -128,6 +132,7 @@ class Memory:
     def attach(self, block: Block, offset: int) -> None:
         self.block, self.place = block, (block.handle, offset)
         self.placement, self.reason = block.placement, block.reason
+        block.is_shared |= bool(block.users)
         # Dead references go whenever the list's length passes a power of two.
         if len(block.users) & (len(block.users) + 1) == 0 and block.users:
             block.users = [weakref.ref(memory) for memory in block.memories()]
@@ -144,6 +149,9 @@ class Memory:
 
     def live(self) -> tuple[_native.BufferHandle, int]:
         self.device._live()
+        return self._settled_place()
+
+    def _settled_place(self) -> tuple[_native.BufferHandle, int]:
         place = self.place
         if place is None:
             with self.device._wraps.lock:  # another thread may be moving it to a larger block
@@ -178,28 +186,41 @@ class Memory:
         """Whether a wait is what lets the host read new results or write new input."""
         return self.placement != "device" and not self.flags & (CONSTANT | MANUAL)
 
+    def __del__(self) -> None:
+        """A block brings its results home when it goes, but other wraps may keep this one."""
+        if self.block and self.borrowed and self.block.is_shared and not sys.is_finalizing():
+            with contextlib.suppress(Error):  # a lost device fails every later wait too
+                self.release()
+
     def release(self) -> None:
         """An interrupted or refused release changes nothing."""
-        if self.block is None:
-            return
+        with self.device._wraps.lock:
+            if self.block is None:
+                return
+            is_constant = self.block.flags & CONSTANT
         if self.loans:
             self.loans.refuse_open("it cannot be released")
         # Freeing the handle would bring a wrapped array home too, but could not raise, and comes
         # only once every array, tensor and other wrap has let go of it.
         is_seen = self.borrowed or self.array_escaped
-        comes_home = is_seen and self.placement != "device" and not self.block.flags & CONSTANT
-        is_done = True
+        comes_home = is_seen and self.placement != "device" and not is_constant
         try:
             if comes_home:
-                assert self.place
-                _native.host_access((self.place[0], self.place[1], self.size), WRITE)
-        except BaseException as error:
-            is_done = hasattr(error, "status") and not isinstance(error, BusyError)
+                _native.host_access((*self._settled_place(), self.size), WRITE)
+        except Error as error:
+            if not isinstance(error, BusyError):
+                self._let_go()
             raise
-        finally:
-            block = weakref.ref(self.block)
-            if is_done:
-                self.detach()
-                self.source = None
-        if self.borrowed and not comes_home and block() and self.device._handle is not None:
+        is_kept = self._let_go()
+        if self.borrowed and not comes_home and is_kept and self.device._handle is not None:
             _native.drain(self.device._handle)
+
+    def _let_go(self) -> bool:
+        """Whether something else keeps the block."""
+        with self.device._wraps.lock:
+            block = self.block
+            self.detach()
+        watcher = block and weakref.ref(block)
+        del block  # which may wait for its work, and so not under the lock
+        self.source = None
+        return bool(watcher and watcher())

@@ -6,9 +6,12 @@ block, and any other overlap moves all the wraps concerned to one new block.
 
 from __future__ import annotations
 
+import contextlib
 import threading
+import time
 import weakref
 from collections.abc import Iterable
+from typing import Any
 
 from . import _native
 from ._errors import BusyError, Error
@@ -16,8 +19,24 @@ from ._memory import CONSTANT, MANUAL, READ_ONLY, WRITE, Block, Flag, Memory
 
 Owners = dict[tuple[int, int], object]
 
+_OVERLAP = "SEAM_ERROR_OVERLAP"
+_PATIENCE = 5  # seconds
 _OF_THE_PAGES = (Flag.TRACK | Flag.PIN).value
 _PLACEMENT = (Flag.DEVICE_ONLY | Flag.IN_PLACE | Flag.MIRROR).value
+# Their tensors never change, which DLPack does not always say.
+_IMMUTABLE_LIBRARIES = {"jax", "jaxlib", "pyarrow", "tensorflow"}
+
+
+def is_immutable(tensor: Any) -> bool:
+    if any(kind.__module__.split(".")[0] in _IMMUTABLE_LIBRARIES for kind in type(tensor).__mro__):
+        return True
+    # Each protocol may be missing, or may refuse this tensor with an exception of its own.
+    with contextlib.suppress(Exception), memoryview(tensor) as memory:
+        return memory.readonly
+    for name in "__array_interface__", "__cuda_array_interface__":
+        with contextlib.suppress(Exception):
+            return bool(getattr(tensor, name)["data"][1])
+    return False
 
 
 def _common_flags(memories: Iterable[Memory], size: int) -> int:
@@ -37,6 +56,8 @@ def _can_join(block: Block, memory: Memory) -> bool:
     if block.flags & CONSTANT or (block.flags & READ_ONLY and not memory.read_only):
         return False
     if not memory.flags & ~READ_ONLY and not block.flags & MANUAL and memory.size < block.size:
+        return True
+    if (memory.flags ^ block.flags) & ~READ_ONLY == 0:
         return True
     wanted = _common_flags([*block.memories(), memory], block.size)
     return (wanted ^ block.flags) & ~READ_ONLY == 0
@@ -64,7 +85,9 @@ class Wraps:
                 self._build(address, end, memory.flags, {(address, end): memory.source}, [memory])
                 return
             except Error as error:
-                if error.status != "SEAM_ERROR_OVERLAP" or not self._overlapping(address, end):
+                if error.status != _OVERLAP or not all(
+                    each[3] for each in self._overlapping(address, end)
+                ):
                     raise
             self._merge(memory, address, end)
 
@@ -81,7 +104,18 @@ class Wraps:
 
     def _build(self, start: int, end: int, flags: int, owners: Owners, users: list[Memory]) -> None:
         device = users[0].device._live()
-        block = Block(_native.wrap(device, start, end - start, flags, owners), owners)
+        deadline = None
+        while True:
+            try:
+                block = Block(_native.wrap(device, start, end - start, flags, owners), owners)
+                break
+            except Error as error:
+                # A block that has gone from here lives on while another thread's call uses it.
+                deadline = deadline or time.monotonic() + _PATIENCE
+                is_leaving = error.status == _OVERLAP and not self._overlapping(start, end)
+                if not is_leaving or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.001)
         self.enter(start, block)
         for memory in users:
             memory.attach(block, (memory.address or 0) - start)
@@ -93,10 +127,11 @@ class Wraps:
         return [
             (start, start + block.size, block.flags, block.owners, block.memories())
             for start, block in list(self._blocks.items())
-            if start < end and begin < start + block.size and block.owners
+            if start < end and begin < start + block.size
         ]
 
     def _merge(self, memory: Memory, begin: int, end: int) -> None:
+        _native.wrap(memory.device._live(), 0, 0, memory.flags, None)  # refuses flags that clash
         old = self._overlapping(begin, end)
         owners: Owners = {(begin, end): memory.source}
         users = []
@@ -106,7 +141,7 @@ class Wraps:
         # Releasing a block waits for its work too, but can be neither interrupted nor refused.
         for start, stop, *_ in old:
             self._bring_home(start, 0, stop - start)
-        begin, end = min(begin, *(each[0] for each in old)), max(end, *(each[1] for each in old))
+            begin, end = min(begin, start), max(end, stop)
         try:
             for user in users:
                 user.detach()
@@ -124,7 +159,7 @@ class Wraps:
 
     def _bring_home(self, start: int, offset: int, size: int) -> None:
         """Waits for a block's work. From then on, these bytes count as written by the host."""
-        if not self._blocks[start].flags & CONSTANT:
+        if start in self._blocks and not self._blocks[start].flags & CONSTANT:
             _native.host_access((self._blocks[start].handle, offset, size), WRITE)
 
     def _restore(

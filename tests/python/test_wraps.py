@@ -1,5 +1,7 @@
 """Memory that is wrapped again, in whole or in part."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import memseam
 import numpy as np
 import pytest
@@ -52,6 +54,13 @@ def test_overlaps(device, add, flags, keys):
     assert np.array_equal(words, expected)
 
 
+def test_losing_one_wrap_brings_its_results_home(device, add, flags):
+    words = np.zeros(100, np.uint32)
+    with device.wrap(words, flags):
+        add(device.wrap(words[:10]), 1)
+        assert words.sum() == 10
+
+
 def test_each_wrap_keeps_its_own_flags(device, add):
     words = np.zeros(100, np.uint32)
     frozen = device.wrap(words, Flag.READ_ONLY)
@@ -86,3 +95,16 @@ def test_a_refused_wrap_changes_nothing(cpu):
     whole = cpu.wrap(words)
     part[5:].fill(4)
     assert np.asarray(whole)[4:11].tolist() == [3, 4, 4, 4, 4, 4, 0]
+
+
+def test_threads_wrap_parts_that_overlap(cpu):
+    words = np.zeros(4096, np.uint32)
+
+    def work(start):
+        for turn in range(100):
+            with cpu.wrap(words[start : start + 1100 + turn % 7], Flag.MIRROR) as buffer:
+                buffer[200:900].fill(turn)
+            assert words[start + 500] == turn
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(work, [0, 1000, 2000]))
