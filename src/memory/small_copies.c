@@ -11,11 +11,10 @@
 // The first copies of a run go the usual way, which leaves their sources on the device.
 #define SHORTEST_RUN 8
 #define MOST_COPIES 1024
-#define MOST_BYTES (32 * SM_MIB)
 
 typedef struct sm_small_copies {
     seam_buffer *to; // NULL while none has been put off
-    size_t count, use_count, bytes;
+    size_t count, use_count;
     bool is_sending;
     sm_host_part parts[MOST_COPIES];
     seam_buffer *sources[MOST_COPIES];
@@ -90,7 +89,7 @@ void sm_small_copies_send(seam_device *device)
     copies->to->holds.is_batched = copies->is_sending = false;
     sm_buffer_unclaim(copies->to);
     copies->to = NULL;
-    copies->count = copies->use_count = copies->bytes = 0;
+    copies->count = copies->use_count = 0;
 }
 
 void sm_small_copies_end_run(seam_device *device)
@@ -120,11 +119,13 @@ static bool suits(seam_span to, seam_span from)
            !sm_timeline_is_lost(&device->timeline);
 }
 
+// The first upload of a run is short, so that the link starts early. Each later one is up to three
+// times all those before it, since the copy threads idle between two.
 static bool continues(const sm_small_copies *copies, seam_span to)
 {
-    return !copies->to ||
-           (copies->to == to.buffer && copies->count < MOST_COPIES && copies->bytes < MOST_BYTES &&
-            copies->uses[copies->use_count - 1].range.end <= to.offset);
+    size_t most = 3 * to.buffer->device->memory.small_copy_run / 4;
+    return !copies->to || (copies->to == to.buffer && copies->count < SM_MIN(most, MOST_COPIES) &&
+                           copies->uses[copies->use_count - 1].range.end <= to.offset);
 }
 
 bool sm_small_copies_add(seam_span to, seam_span from)
@@ -150,7 +151,6 @@ bool sm_small_copies_add(seam_span to, seam_span from)
     copies->parts[copies->count] =
         (sm_host_part){to.offset, to.size, from.buffer->host + from.offset};
     copies->sources[copies->count++] = from.buffer;
-    copies->bytes += to.size;
     copies->to = to.buffer;
     to.buffer->holds.is_batched = from.buffer->holds.is_batched = true;
     return true;

@@ -49,7 +49,8 @@ void sm_job_plan(sm_job *job, const sm_ranges *set, sm_range window, sm_filter f
     bool is_split = bytes > job->plan.chunk_size || job->summary.ranges == 1;
     job->helpers = is_split ? sm_copy_pool_helpers(&job->engine->copy_pool, bytes) : 0;
     sm_host_copy_plan(&job->copy, bytes, job->helpers,
-                      job->helpers > 0 && sm_timeline_is_idle(job->engine->timeline));
+                      job->helpers > 0 && job->copy.host.part_count == 0 &&
+                          sm_timeline_is_idle(job->engine->timeline));
 }
 
 seam_status sm_job_plan_next(sm_job *job)

@@ -81,7 +81,7 @@ static seam_status send_chunks(upload *up)
         SM_TRY(send_first(up));
         if (!job->first && !job->planned && !sm_plan_has_more(&job->plan))
             break; // the caller starts the last batch
-        if (unstarted == CHUNKS_PER_BATCH || runs_low(timeline, job->encoder.lane)) {
+        if (unstarted == CHUNKS_PER_BATCH || (up->packs && runs_low(timeline, job->encoder.lane))) {
             unstarted = 0;
             SM_TRY(sm_timeline_signal(timeline, job->encoder.lane));
         }

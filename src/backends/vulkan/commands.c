@@ -157,7 +157,11 @@ seam_status sm_vk_launch(sm_driver *base, const sm_launch *launch)
             send_uniform(vk, lane, descriptors[i].operand);
     sm_vk_order(vk, recording->commands, &lane->hazards, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
                 spans, count);
-    for_each_image(vk, recording->commands, launch, sm_vk_image_enter);
+    const sm_spirv_shader *shader = &program->shader;
+    bool has_images = count > shader->descriptors[SM_SPIRV_STORAGE_BUFFER] +
+                                  shader->descriptors[SM_SPIRV_UNIFORM_BLOCK];
+    if (has_images)
+        for_each_image(vk, recording->commands, launch, sm_vk_image_enter);
     // A shader that follows addresses may touch memory that is not among its arguments, and an
     // indirect grid is read at a stage that the lane's own barriers leave out.
     bool untracked = program->follows_addresses || launch->indirect.memory;
@@ -170,7 +174,8 @@ seam_status sm_vk_launch(sm_driver *base, const sm_launch *launch)
     sm_vk_release(driver, recording->commands, &foreign);
     if (untracked)
         sm_vk_full_barrier(vk, recording->commands);
-    for_each_image(vk, recording->commands, launch, sm_vk_image_leave);
+    if (has_images)
+        for_each_image(vk, recording->commands, launch, sm_vk_image_leave);
     return SEAM_OK;
 }
 

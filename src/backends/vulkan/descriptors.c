@@ -284,5 +284,7 @@ seam_status sm_vk_check_descriptors(const sm_launch *launch)
                    ? check_image(binding, operand, index)
                    : check_buffer(binding, operand, index));
     }
-    return check_samplers(launch, descriptors);
+    bool has_samplers =
+        launch->samplers > 0 || shader_of(launch)->descriptors[SM_SPIRV_SAMPLER] > 0;
+    return has_samplers ? check_samplers(launch, descriptors) : SEAM_OK;
 }
