@@ -13,7 +13,7 @@
 #include <string.h>
 
 // `use` is the first of each buffer's uses in turn, and `next` follows the last.
-#define EACH_BUFFER(work, use, next)                                    \
+#define EACH_BUFFER(work)                                               \
     for (sm_use *use = (work)->uses, *end = use + (work)->count, *next; \
          use < end && (next = sm_uses_next_buffer(use, end), true); use = next)
 
@@ -97,8 +97,7 @@ static bool needs_ordering(const sm_work *work)
 
 static void unclaim(sm_work *work, bool abandons)
 {
-    EACH_BUFFER(work, use, next)
-    {
+    EACH_BUFFER (work) {
         if (use->buffer->holds.claimant != work)
             continue;
         if (abandons && use->is_prepared)
@@ -160,8 +159,7 @@ static void let_others_finish(sm_work *work)
 static seam_status claim_and_prepare(sm_work *work)
 {
     bool claims_all = work->may_pause || work->device->checker, has_new = false;
-    EACH_BUFFER(work, use, next)
-    {
+    EACH_BUFFER (work) {
         bool needs_preparing = false;
         if (!use->is_prepared)
             SM_TRY(sm_coherence_inquire(use, (size_t)(next - use), &needs_preparing));
@@ -175,8 +173,7 @@ static seam_status claim_and_prepare(sm_work *work)
     work->confirm = NULL;
     if (!has_new)
         return SEAM_OK;
-    EACH_BUFFER(work, use, next)
-    {
+    EACH_BUFFER (work) {
         if (use->buffer->holds.claimant == work && !use->is_prepared) {
             use->is_prepared = true;
             SM_TRY(sm_coherence_prepare(use, (size_t)(next - use)));
@@ -242,15 +239,14 @@ static void commit(sm_work *work, sm_link *spare_holds)
 {
     seam_device *device = work->device;
     seam_scope *holder = work->external ? work->external : work->scope;
-    EACH_BUFFER(work, first, next)
-    {
-        sm_coherence_commit(first, (size_t)(next - first));
-        for (const sm_use *use = first; use < next; use++) {
-            device->totals[SEAM_STAT_BYTES_REALIGNED] += use->realigned;
+    EACH_BUFFER (work) {
+        sm_coherence_commit(use, (size_t)(next - use));
+        for (const sm_use *each = use; each < next; each++) {
+            device->totals[SEAM_STAT_BYTES_REALIGNED] += each->realigned;
             if (holder)
-                sm_scope_hold(holder, use, spare_holds);
+                sm_scope_hold(holder, each, spare_holds);
             else
-                sm_coherence_record_use(use->buffer, use->writes);
+                sm_coherence_record_use(each->buffer, each->writes);
         }
     }
     device->totals[SEAM_STAT_DISPATCHES] += work->dispatches;
@@ -274,8 +270,7 @@ static seam_status run(sm_work *work, uint64_t checked, sm_link *spare_holds, bo
         return SEAM_OK;
     }
     // Some commands may have been queued, on any of the buffers.
-    EACH_BUFFER(work, use, next)
-    {
+    EACH_BUFFER (work) {
         sm_buffer_claim(use->buffer, work);
         use->is_prepared = true;
     }
