@@ -4,8 +4,10 @@
 #include "device/probe.h"
 #include "inspect/attach.h"
 #include "memory/dispose.h"
+#include "memory/refusal.h"
 #include "os/guest.h"
 #include "work/external_commands.h"
+#include "work/notifier.h"
 #include "work/stamps.h"
 
 static void destroy(seam_device *device)
@@ -27,6 +29,7 @@ static void destroy(seam_device *device)
     sm_builtins_destroy(&device->builtins, device->driver);
     sm_builds_destroy(&device->builds);
     device->driver->api->close(device->driver);
+    sm_refusals_destroy(device);
     sm_timeline_destroy(&device->timeline);
     device->gone = device->checker;
     sm_record_free(device->checker, device, sizeof *device);
@@ -61,6 +64,7 @@ seam_status sm_device_adopt(sm_driver *driver, seam_device **out)
     // Device memory comes in multiples of 16 bytes.
     driver->facts.max_buffer = sm_round_down(SM_MIN(driver->facts.max_buffer, PTRDIFF_MAX), 16);
     sm_timeline_init(&device->timeline, driver);
+    sm_refusals_init(device);
     sm_builds_init(&device->builds);
     sm_engine_init(&device->engine, &device->timeline, &device->builtins);
     sm_pool_init(&device->pool, &device->timeline);
@@ -93,6 +97,7 @@ void seam_device_close(seam_device *device)
         return;
     }
     seam_finish(device);
+    sm_notifier_close(device);
     sm_device_lock(device);
     SM_OBSERVE(device, closing, SM_CLOSING_HANDLE);
     sm_device_unlock(device);

@@ -36,6 +36,7 @@
     X(grids) \
     X(refusals) \
     X(callbacks) \
+    X(notifications) \
     X(busy) \
     X(changing_files) \
     X(costs) \

@@ -74,7 +74,7 @@ static BOOL is_planar(MLMultiArray *array)
                       outputs:(NSArray<id<MTLTexture>> *)outputs
                         error:(NSError **)error
 {
-    seam_status status = center_layer_encode(&_layer, commandBuffer.commandQueue, commandBuffer,
+    seam_status status = center_layer_encode(&_layer, commandBuffer.device, commandBuffer,
                                              inputs[0], outputs[0], _channels);
     return status == SEAM_OK || fail(error, status, seam_last_error());
 }

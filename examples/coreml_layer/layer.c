@@ -58,11 +58,12 @@ static seam_status encode(const center_layer *layer, evaluation *run, void *comm
     return seam_copy_to_image(seam_image_packed(run->output, channels), tensor, planar);
 }
 
-seam_status center_layer_encode(center_layer *layer, void *queue, void *command_buffer, void *input,
+seam_status center_layer_encode(center_layer *layer, void *gpu, void *command_buffer, void *input,
                                 void *output, size_t channels)
 {
+    // With a queue of its own, the device takes a command buffer that is enqueued already.
     if (!layer->device)
-        TRY(seam_metal_device_adopt(NULL, queue, &layer->device));
+        TRY(seam_metal_device_adopt(gpu, NULL, &layer->device));
     if (!layer->kernel)
         TRY(seam_kernel_create(layer->device, &center, &layer->kernel));
 

@@ -9,9 +9,9 @@ typedef struct center_layer {
     seam_kernel *kernel;
 } center_layer;
 
-// Encodes the layer into a command buffer of `queue`, which the caller commits later. A texture
+// Encodes the layer into a command buffer of `gpu`, which the caller commits later. A texture
 // does not tell how many of its channels are padding, so the caller does.
-seam_status center_layer_encode(center_layer *layer, SEAM_MTL(MTLCommandQueue) queue,
+seam_status center_layer_encode(center_layer *layer, SEAM_MTL(MTLDevice) gpu,
                                 SEAM_MTL(MTLCommandBuffer) command_buffer,
                                 SEAM_MTL(MTLTexture) input, SEAM_MTL(MTLTexture) output,
                                 size_t channels);

@@ -73,6 +73,9 @@ SEAM_API seam_status seam_image_over(seam_span span, const seam_image_desc *desc
 // is ignored.
 SEAM_API seam_status seam_image_release(seam_image *image);
 
+// As seam_buffer_retire: `callback` runs when the device is done with the texels.
+SEAM_API void seam_image_retire(seam_image *image, seam_release_callback callback, void *user);
+
 // Returns an image's format and shape. The result is all zero for NULL.
 SEAM_API seam_image_desc seam_image_describe(const seam_image *image);
 

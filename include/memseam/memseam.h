@@ -80,7 +80,8 @@ enum {
     SEAM_ERROR_DRIVER = 15,        // the driver refused a call; the device still works
     SEAM_ERROR_DEVICE_LOST = 16,   // queued work failed; so will every later wait and access
     SEAM_ERROR_FORKED = 17,        // the handle belongs to the parent process
-    SEAM_ERROR_NOT_FOUND = 18      // no buffer holds that address
+    SEAM_ERROR_NOT_FOUND = 18,     // no buffer holds that address
+    SEAM_ERROR_NOT_PERMITTED = 19  // the system refused to run queued work; the device still works
 };
 
 // Returns this thread's last failure: the cause, the driver's code and the remedy. It is never
@@ -286,6 +287,13 @@ typedef void (*seam_release_callback)(void *user, seam_status status);
 // run.
 SEAM_API seam_status seam_buffer_release_async(seam_buffer *buffer, seam_release_callback callback,
                                                void *user);
+
+// Releases a buffer for a destructor or a finalizer: it is never refused and waits for no work. The
+// buffer goes once its work has ended, be that in a scope that is still open or in a command buffer
+// that is not committed yet. `callback`, which may be NULL, then runs as above: inside this call if
+// nothing is left to wait for, else on the thread of seam_notify, with no further call. NULL is
+// ignored.
+SEAM_API void seam_buffer_retire(seam_buffer *buffer, seam_release_callback callback, void *user);
 
 // Returns the address of the host's bytes, which is the same for the buffer's whole life. Use them
 // under the one rule. The first call on an allocated mirror makes its host copy, and downloads the
@@ -586,7 +594,22 @@ SEAM_API seam_status seam_elapsed(seam_device *device, seam_ticket from, seam_ti
 // After SEAM_ERROR_TIMEOUT the buffers are still in use, so wait again. Fails with SEAM_ERROR_FILE
 // if a loaded file changed while the work read it, and with SEAM_ERROR_NOT_COMMITTED if the work is
 // in a command buffer that its owner still holds.
+//
+// On Metal, this and every other wait, host access and release can fail with
+// SEAM_ERROR_NOT_PERMITTED. The wait is then over, but the refused work and the work that used its
+// results have left their buffers unspecified until they are written again.
 SEAM_API seam_status seam_wait(seam_device *device, seam_ticket ticket, uint64_t timeout_ns);
+
+// `status` is what seam_wait gave, and seam_last_error() has its cause.
+typedef void (*seam_notify_callback)(void *user, seam_status status);
+
+// Asks for a callback. A thread that the device keeps for all such calls waits on the ticket, as
+// seam_wait does, and then runs `callback` once, unless this call fails. A ticket whose command
+// buffer is not committed yet is waited on once it is. The callback may call memseam, but holds up
+// later ones while it runs. seam_device_close returns after the callbacks of committed work have
+// run.
+SEAM_API seam_status seam_notify(seam_device *device, seam_ticket ticket,
+                                 seam_notify_callback callback, void *user);
 
 // Submits, and waits as seam_wait does with no timeout. The host may then read and write every
 // buffer, so the next work on a mirror with no flag uploads it again.

@@ -11,8 +11,10 @@
 #ifdef __OBJC__
 #import <Metal/Metal.h>
 #define SEAM_MTL(protocol) id<protocol>
+#define SEAM_MTL_CLASS(name) name *
 #else
 #define SEAM_MTL(protocol) void *
+#define SEAM_MTL_CLASS(name) void *
 #endif
 
 #ifdef __cplusplus
@@ -31,6 +33,26 @@ SEAM_API SEAM_MTL(MTLDevice) seam_metal_device_native(const seam_device *device)
 
 // As seam_metal_device_native, but returns the queue of the device's work.
 SEAM_API SEAM_MTL(MTLCommandQueue) seam_metal_device_queue(const seam_device *device);
+
+// Call it before an iOS or tvOS app leaves the foreground, and queue nothing until it is back. It
+// submits, and blocks until Metal has scheduled that work, which then runs to its end. Work that
+// is committed in the background gives SEAM_ERROR_NOT_PERMITTED.
+SEAM_API seam_status seam_metal_prepare_for_background(seam_device *device);
+
+// Makes a kernel of the function `desc->entry` in `library`, or with NULL in the default.metallib
+// of the app's bundle: SEAM_ERROR_NOT_FOUND if it has none. Of the rest of `desc`, only the group,
+// the alignment and the constants count. It blocks while Metal builds the pipeline.
+SEAM_API seam_status seam_metal_kernel_create(seam_device *device, SEAM_MTL(MTLLibrary) library,
+                                              const seam_kernel_desc *desc, seam_kernel **out);
+
+// Makes a kernel of the caller's pipeline state. `desc` gives its name for messages, its group and
+// its alignment. `reflection` may be NULL: arguments then go unchecked, the n-th image binds
+// texture n, and the n-th span or value buffer n.
+SEAM_API seam_status seam_metal_kernel_adopt(seam_device *device,
+                                             SEAM_MTL(MTLComputePipelineState) pipeline,
+                                             SEAM_MTL_CLASS(MTLComputePipelineReflection)
+                                                 reflection,
+                                             const seam_kernel_desc *desc, seam_kernel **out);
 
 // Makes a buffer of the caller's own. Shared storage is shared, and private storage is device-only.
 // Managed storage is a mirror whose host copy, `contents`, counts as the newer one at first.
@@ -63,6 +85,19 @@ SEAM_API seam_status seam_metal_encode_end(seam_scope *scope, seam_ticket *out);
 // a managed texture, synchronising the CPU's copy is the caller's job.
 SEAM_API seam_status seam_metal_image_adopt(seam_device *device, SEAM_MTL(MTLTexture) texture,
                                             seam_image **out);
+
+// Makes an image of one plane of an IOSurfaceRef, with no copy. With `format` 0 it takes the
+// surface's own: BGRA8 for BGRA, R8 and RG8 for two-plane YUV, and so on. The surface is retained,
+// and counts as in use, until the image has been released and its work has ended.
+SEAM_API seam_status seam_metal_image_import_surface(seam_device *device, void *surface,
+                                                     size_t plane, seam_format format,
+                                                     seam_image **out);
+
+// Makes a buffer of all the bytes of an IOSurfaceRef, which is placed as wrapped memory is, and
+// held as above. Its producer counts as the host under the one rule. Releasing it waits for its
+// work.
+SEAM_API seam_status seam_metal_buffer_import_surface(seam_device *device, void *surface,
+                                                      seam_flags flags, seam_buffer **out);
 
 // The texture of an image's binding, valid until the scope ends.
 SEAM_API SEAM_MTL(MTLTexture) seam_metal_texture(const seam_binding *binding);

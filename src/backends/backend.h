@@ -90,6 +90,7 @@ typedef struct sm_facts {
     bool has_copy_lanes; // false: only SM_LANE_WORK exists
     // The driver waits for unrelated work when it frees memory, an image or a program.
     bool frees_wait;
+    bool may_refuse; // `fence_wait` may give SEAM_ERROR_NOT_PERMITTED
     // The caller's commands in a native scope are plain code, so the core waits first.
     bool scopes_run_on_host;
     // Making a program runs no code but ours, so the process needs no shielding from it.
@@ -232,7 +233,8 @@ static inline const sm_operand *sm_launch_samplers(const sm_launch *launch)
 }
 
 typedef enum sm_handle_kind {
-    SM_HANDLE_DMABUF
+    SM_HANDLE_DMABUF,
+    SM_HANDLE_IOSURFACE
 } sm_handle_kind;
 
 // Memory that another part of the system owns. The handle stays the core's, and outlives an import.
@@ -240,8 +242,12 @@ typedef struct sm_handle {
     sm_handle_kind kind;
     union {
         int fd; // of a dma-buf
+        void *surface;
     } as;
     uint64_t capacity; // bytes in the whole object
+    // Makes the CPU's view of the bytes and the other devices' agree. Both are unlocked.
+    void (*sync)(const struct sm_handle *handle, bool writable);
+    void (*close)(const struct sm_handle *handle);
 } sm_handle;
 
 // Launches that the driver has prepared to run many times. Each back end casts it to what it has.
@@ -318,6 +324,8 @@ typedef struct sm_external_commands_api {
     // The last thing that memseam encodes. `fence_free` may follow even if it is never committed.
     seam_status (*end)(sm_driver *driver, sm_fence *external);
     bool (*committed)(sm_driver *driver, sm_fence *external);
+    // Until it is called with NULL, any thread calls `ended` after each such command buffer.
+    void (*watch)(sm_driver *driver, void (*ended)(void *context), void *context);
 } sm_external_commands_api;
 
 // Order between the work lane and other libraries' streams, which have DLPack's numbers.
@@ -416,8 +424,9 @@ typedef struct sm_backend {
     // The fence may be freed once it has been reached, even if these commands have not run.
     seam_status (*await)(sm_driver *driver, sm_lane lane, sm_fence *fence);
     // Gives SEAM_ERROR_TIMEOUT, with no message, at the deadline (see os/clock.h), and
-    // SEAM_ERROR_DEVICE_LOST if any command since the lane's previous fence failed. Unlocked:
-    // several threads may wait on one fence, and the same fence may be waited on again.
+    // SEAM_ERROR_DEVICE_LOST if any command since the lane's previous fence failed. If some
+    // were only refused and ran nothing, it gives SEAM_ERROR_NOT_PERMITTED, with no message.
+    // Unlocked: several threads may wait on one fence, and the same fence may be waited on again.
     seam_status (*fence_wait)(sm_driver *driver, sm_fence *fence, uint64_t deadline);
     // The fence has been reached, or the device is lost.
     void (*fence_free)(sm_driver *driver, sm_fence *fence);

@@ -87,6 +87,7 @@ const char *seam_status_name(seam_status status)
         NAME(SEAM_ERROR_DEVICE_LOST),
         NAME(SEAM_ERROR_FORKED),
         NAME(SEAM_ERROR_NOT_FOUND),
+        NAME(SEAM_ERROR_NOT_PERMITTED),
     };
 #undef NAME
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown status";

@@ -2,6 +2,7 @@
 #ifndef SM_DEVICE_DEVICE_H
 #define SM_DEVICE_DEVICE_H
 
+#include "base/ranges.h"
 #include "device/observer.h"
 #include "device/pool.h"
 #include "os/process.h"
@@ -18,6 +19,19 @@ typedef struct sm_device_memory {
     size_t small_copy_run; // how many have come since the last submission
 } sm_device_memory;
 
+// Batches of the work lane: bit i stands for `last` - i.
+typedef struct sm_batch_set {
+    uint64_t last, bits;
+} sm_batch_set;
+
+// What memory/refusal.c keeps for a device.
+typedef struct sm_device_refusals {
+    sm_batch_set needs[SM_PENDING_LISTS]; // what the work of each unfinished batch depends on
+    sm_ranges failed;                     // the serials of batches with failed work
+    uint64_t told;                        // the program knows how the batches up to this one fared
+    sm_link to_tell;                      // buffers
+} sm_device_refusals;
+
 // What work/ keeps for a device.
 typedef struct sm_device_work {
     sm_link kernels;    // that have not been released
@@ -29,9 +43,10 @@ typedef struct sm_device_work {
     uint64_t external_serial; // a batch that follows every external scope on the timeline
     sm_pending releasing;     // buffers whose callback waits for their work
     size_t releasing_count;
-    sm_link callbacks;        // buffers that are gone, but for their callback
-    sm_block *empty;          // what an empty span binds
-    struct sm_stamps *stamps; // of timed tickets; NULL before the first
+    sm_link callbacks;            // buffers that are gone, but for their callback
+    sm_block *empty;              // what an empty span binds
+    struct sm_stamps *stamps;     // of timed tickets; NULL before the first
+    struct sm_notifier *notifier; // NULL while it has no thread
 } sm_device_work;
 
 #define SM_STAT_COUNT (SEAM_STAT_CHAINED_LAUNCHES + 1)
@@ -54,6 +69,7 @@ struct seam_device {
     sm_builds builds;
     sm_pool pool;
     sm_device_memory memory;
+    sm_device_refusals refusals;
     sm_device_work work;
     sm_engine engine;
 };

@@ -109,6 +109,19 @@ seam_status sm_aligned_fill_recorded(const sm_use *use, sm_encoder *encoder)
     return job.status;
 }
 
+static void empty(void *context, sm_interval *entry, sm_range common)
+{
+    (void)common;
+    sm_aligned_copy *copy = copy_at(entry);
+    ((seam_buffer *)context)->aligned.awaited += copy->is_filled && copy->is_recorded;
+    copy->is_filled = false;
+}
+
+void sm_aligned_empty(seam_buffer *buffer)
+{
+    sm_interval_visit(buffer->aligned.copies, sm_buffer_whole(buffer), empty, buffer);
+}
+
 void sm_aligned_release(seam_buffer *buffer, uint64_t busy)
 {
     while (buffer->aligned.copies) {

@@ -63,6 +63,15 @@ typedef struct sm_registration {
     _Atomic bool has_peers;    // another buffer has had some of the same bytes
 } sm_registration;
 
+// refusal.c: what becomes of its bytes if the system refuses a batch.
+typedef struct sm_outcome {
+    sm_batch_set results, transfers; // what work's writes depend on, and the library's own
+    bool is_spoiled, is_known;       // the second: the program has been told of the first
+    bool is_stale;                   // coherence.c clears it
+    uint64_t writer, thread_to_tell;
+    sm_link link;
+} sm_outcome;
+
 // release.c: the end of its life.
 typedef struct sm_ending {
     bool released; // by the caller
@@ -117,6 +126,7 @@ struct seam_buffer {
     sm_holds holds;
     sm_aligned aligned;
     sm_registration registration;
+    sm_outcome outcome;
     sm_ending ending;
 
     // Those of check mode and of the report.

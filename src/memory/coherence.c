@@ -7,11 +7,13 @@
 //   A wait covers the last use:   the rest joins host_newer. The flags only make this smaller.
 #include "memory/coherence.h"
 
+#include "memory/aligned.h"
 #include "memory/downloads.h"
 #include "memory/holds.h"
 #include "memory/mapping.h"
 #include "memory/mirror.h"
 #include "memory/range_log.h"
+#include "memory/refusal.h"
 #include "transfer/gather.h"
 #include "transfer/upload.h"
 
@@ -49,6 +51,28 @@ static void hand_to_host(seam_buffer *buffer)
         state->needs_scan = true;
     else
         sm_ranges_reset(&state->host_newer, sm_buffer_whole(buffer));
+}
+
+// After refused commands, whatever the library had put on the device is put there again. Spoiled
+// results are dropped, so the host keeps the bytes that it has.
+static seam_status repair(seam_buffer *buffer)
+{
+    sm_coherence *state = &buffer->coherence;
+    if (!buffer->outcome.is_stale)
+        return SEAM_OK;
+    buffer->outcome.is_stale = false;
+    sm_aligned_empty(buffer);
+    if (!buffer->host)
+        state->needs_zero |= buffer->origin == SM_ORIGIN_ALLOCATED && !buffer->outcome.is_spoiled;
+    if (!buffer->host || !sm_buffer_is_mirror(buffer))
+        return SEAM_OK;
+    if (buffer->outcome.is_spoiled)
+        sm_coherence_discard(buffer);
+    buffer->block->busy = sm_device_latest(buffer->device); // failed work may still write there
+    if (sm_ranges_add_except(&state->host_newer, sm_buffer_whole(buffer), &state->device_newer))
+        return SEAM_OK;
+    buffer->outcome.is_stale = true;
+    return sm_fail_memory("a buffer's ranges");
 }
 
 // ---- Work is queued ----------------------------------------------------------------------------
@@ -96,6 +120,7 @@ seam_status sm_coherence_inquire(const sm_use *uses, size_t count, bool *needs_p
         }
     }
     *needs_preparing = uploads || disturbs || state->needs_zero || state->needs_scan ||
+                       buffer->outcome.is_stale ||
                        (buffer->origin == SM_ORIGIN_HANDLE && sm_buffer_is_idle(buffer));
     return SEAM_OK;
 }
@@ -168,6 +193,7 @@ seam_status sm_coherence_prepare(const sm_use *uses, size_t count)
     sm_coherence *state = &buffer->coherence;
     for (const sm_use *use = uses; use < uses + count && sm_downloads_under_way(buffer); use++)
         sm_downloads_stop(buffer, disturbed(use));
+    SM_TRY(repair(buffer));
     if (state->needs_scan)
         scan(buffer);
     if (sm_buffer_is_mirror(buffer))
@@ -175,9 +201,14 @@ seam_status sm_coherence_prepare(const sm_use *uses, size_t count)
     if (sm_buffer_is_idle(buffer) || state->host_newer.count > 0)
         sm_mapping_sync(buffer);
     SM_CHECK_HOST(buffer, host_yields, buffer);
-    if (state->needs_zero)
-        SM_TRY(zero_fill(buffer, uses, count));
-    return state->host_newer.count > 0 ? upload_uses(buffer, uses, count) : SEAM_OK;
+    if (!state->needs_zero && state->host_newer.count == 0)
+        return SEAM_OK;
+    sm_refusal_mark mark = sm_refusal_mark_now(buffer->device);
+    seam_status status = state->needs_zero ? zero_fill(buffer, uses, count) : SEAM_OK;
+    if (status == SEAM_OK && state->host_newer.count > 0)
+        status = upload_uses(buffer, uses, count);
+    sm_refusal_note_transfer(buffer, mark);
+    return status;
 }
 
 void sm_coherence_commit(const sm_use *uses, size_t count)
@@ -249,6 +280,7 @@ seam_status sm_coherence_bring_all(seam_buffer *buffer, uint64_t deadline)
 {
     if (!buffer->host || !buffer->block)
         return SEAM_OK;
+    SM_TRY(repair(buffer));
     SM_TRY(sm_buffer_is_mirror(buffer)
                ? sm_downloads_bring(buffer, sm_buffer_whole(buffer), deadline)
                : sm_mapping_open(buffer, SEAM_ACCESS_READ, deadline, NULL));
@@ -343,6 +375,8 @@ seam_status sm_coherence_access(seam_buffer *buffer, sm_range range, seam_access
                                 unsigned char **data)
 {
     sm_coherence *state = &buffer->coherence;
+    SM_TRY(repair(buffer));
+    SM_TRY(sm_refusal_check_access(buffer, range, access));
     if (sm_buffer_is_mirror(buffer)) {
         *data = buffer->host + range.begin;
         return access_mirror(buffer, range, access);
@@ -356,6 +390,14 @@ seam_status sm_coherence_access(seam_buffer *buffer, sm_range range, seam_access
         sm_mapping_sync(buffer);
     SM_TRY(sm_mapping_open(buffer, access, SEAM_FOREVER, data));
     *data += range.begin;
+    return SEAM_OK;
+}
+
+seam_status sm_coherence_give_up(seam_buffer *buffer)
+{
+    sm_coherence_discard(buffer);
+    SM_TRY(repair(buffer));
+    sm_refusal_forget(buffer);
     return SEAM_OK;
 }
 

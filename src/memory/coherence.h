@@ -80,4 +80,7 @@ seam_status sm_coherence_access(seam_buffer *buffer, sm_range range, seam_access
 // Forgets that the device is newer anywhere. It needs a claim.
 void sm_coherence_discard(seam_buffer *buffer);
 
+// The same at the program's wish, which also ends any failure of the buffer's results.
+seam_status sm_coherence_give_up(seam_buffer *buffer);
+
 #endif

@@ -72,6 +72,7 @@ static seam_status new_buffer(seam_device *device, const sm_source *source, seam
     sm_list_init(&buffer->from.in_file);
     sm_list_init(&buffer->holds.scopes);
     sm_list_init(&buffer->ending.link);
+    sm_list_init(&buffer->outcome.link);
     sm_coherence_init(buffer);
     sm_buffer_claim(buffer, buffer);
     return SEAM_OK;

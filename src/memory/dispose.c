@@ -24,7 +24,7 @@ void sm_backing_free(seam_device *device, sm_origin origin, sm_backing *backing)
     sm_device_unlock(device);
     sm_pages_free(&backing->pages);
     if (origin == SM_ORIGIN_HANDLE)
-        sm_file_close(backing->handle.as.fd);
+        backing->handle.close(&backing->handle);
     sm_device_lock(device);
 }
 
@@ -39,6 +39,7 @@ void sm_buffer_dispose(seam_buffer *buffer)
     device->memory.buffer_count -= !sm_list_empty(&buffer->in_device);
     sm_list_remove(&buffer->in_device);
     sm_list_remove(&buffer->from.in_file);
+    sm_list_remove(&buffer->outcome.link);
 
     // The next buffer in a reused block starts with no access open.
     if (!borrowed && buffer->block && sm_mapping_close(buffer, true) != SEAM_OK)

@@ -133,8 +133,10 @@ seam_status sm_downloads_complete(seam_buffer *buffer, sm_range window, uint64_t
          link != &downloads->list && sm_ranges_touch(&downloads->bytes, window);) {
         sm_download *download = download_at(link);
         link = link->next;
-        if (is_touched(download, window))
-            SM_TRY(advance(buffer, download, deadline));
+        seam_status status =
+            is_touched(download, window) ? advance(buffer, download, deadline) : SEAM_OK;
+        if (status != SEAM_OK && status != SEAM_ERROR_NOT_PERMITTED) // which can be tried again
+            return status;
         if (link != &downloads->list && sm_time_left(deadline) == 0)
             return SEAM_ERROR_TIMEOUT;
     }

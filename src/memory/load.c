@@ -115,6 +115,16 @@ seam_status seam_buffer_load_fd(seam_device *device, int fd, uint64_t offset, si
     return load(__func__, device, fd, name, offset, size, flags, out);
 }
 
+static void sync_dmabuf(const sm_handle *handle, bool writable)
+{
+    sm_dmabuf_sync(handle->as.fd, writable);
+}
+
+static void close_dmabuf(const sm_handle *handle)
+{
+    sm_file_close(handle->as.fd);
+}
+
 seam_status seam_buffer_import_dmabuf(seam_device *device, int fd, size_t size, seam_flags flags,
                                       seam_buffer **out)
 {
@@ -135,8 +145,9 @@ seam_status seam_buffer_import_dmabuf(seam_device *device, int fd, size_t size, 
 
     if (sm_file_is_read_only(fd))
         flags |= SEAM_READ_ONLY;
-    sm_source source = {SM_ORIGIN_HANDLE, .size = size, .flags = flags,
-                        .from.handle = {SM_HANDLE_DMABUF, .capacity = length}};
+    sm_source source = {
+        SM_ORIGIN_HANDLE, .size = size, .flags = flags,
+        .from.handle = {SM_HANDLE_DMABUF, .capacity = length, sync_dmabuf, close_dmabuf}};
     // Before Linux 5.3, all dma-bufs have one inode, of no size.
     if (info.size > 0)
         source.from.object = (size_t)sm_scramble(sm_scramble(info.volume) + info.inode) / 2 + 1;

@@ -1,8 +1,6 @@
 // Opening and closing the host's accesses.
 #include "memory/mapping.h"
 
-#include "os/file.h"
-
 enum {
     READING,
     WRITING
@@ -89,6 +87,6 @@ void sm_mapping_sync(const seam_buffer *buffer)
     if (buffer->origin != SM_ORIGIN_HANDLE)
         return;
     sm_device_unlock(buffer->device);
-    sm_dmabuf_sync(buffer->from.handle.as.fd, !sm_flags_read_only(buffer->flags));
+    buffer->from.handle.sync(&buffer->from.handle, !sm_flags_read_only(buffer->flags));
     sm_device_lock(buffer->device);
 }

@@ -5,6 +5,7 @@
 #include "memory/downloads.h"
 #include "memory/holds.h"
 #include "memory/mirror.h"
+#include "memory/refusal.h"
 #include "transfer/upload.h"
 
 #define LARGEST_COPY SM_MIB
@@ -50,6 +51,7 @@ static seam_status upload(sm_small_copies *copies)
                         .device = to->block->memory,
                         .host = {.file = -1, .parts = copies->parts, .part_count = copies->count},
                         .ready = copies->followed = must_follow(copies)};
+    sm_refusal_mark mark = sm_refusal_mark_now(device);
     sm_ranges set = {0};
     sm_transfer_event event = {to, .is_upload = true};
     seam_status status = SEAM_OK;
@@ -64,7 +66,10 @@ static seam_status upload(sm_small_copies *copies)
     sm_coherence_commit(copies->uses, copies->use_count);
     // With a batch of their own, any later work on the buffer has a later one.
     sm_timeline_command(&device->timeline, SM_LANE_WORK, SEAM_OK);
+    sm_refusal_note_work(device, copies->uses, copies->use_count, mark, false);
     sm_coherence_record_use(to, true);
+    if (sm_timeline_refused_since(&device->timeline, SM_LANE_UP, mark.uploads))
+        sm_refusal_lose_results(to);
     for (size_t i = 0; i < copies->count; i++)
         sm_coherence_record_use(copies->sources[i], false);
     copies->sent_to = to->block;

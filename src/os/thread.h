@@ -26,6 +26,12 @@ static inline void sm_thread_join(sm_thread thread)
     pthread_join(thread, NULL);
 }
 
+// Nobody will join it.
+static inline void sm_thread_detach(sm_thread thread)
+{
+    pthread_detach(thread);
+}
+
 void sm_thread_yield(void);
 
 // Never 0, and never given to another thread, even after this one has ended.

@@ -77,6 +77,21 @@ static seam_status wait_for_fence(sm_timeline *timeline, sm_fence *fence, uint64
     return status;
 }
 
+// The lane has just reached a batch that did not run. Downloads look for that themselves.
+static void note_refusal(sm_timeline *timeline, sm_lane_state *state)
+{
+    sm_lane_state *work = &timeline->lanes[SM_LANE_WORK];
+    state->refused = state->reached;
+    if (state == work)
+        timeline->refused(timeline, work->reached, work->reached);
+    if (state != &timeline->lanes[SM_LANE_UP])
+        return;
+    uint64_t first = work->reached + 1;
+    while (first <= work->signalled && batch_of(work, first)->uploads < state->refused)
+        first++;
+    timeline->refused(timeline, first, work->signalled + 1);
+}
+
 // Waits for the oldest batch, or for an upload that it follows. Each is asked in turn, since a
 // later one may succeed where an earlier one failed. Failed work has stopped, so it is passed too.
 // False at the deadline.
@@ -87,11 +102,13 @@ static bool pass_oldest(sm_timeline *timeline, sm_lane_state *state, uint64_t de
     uint64_t serial = state->reached + 1;
     sm_batch batch = *batch_of(state, serial);
     seam_status status = batch.fence ? wait_for_fence(timeline, batch.fence, deadline) : SEAM_OK;
-    if (status != SEAM_OK && status != SEAM_ERROR_TIMEOUT)
+    if (status != SEAM_OK && status != SEAM_ERROR_TIMEOUT && status != SEAM_ERROR_NOT_PERMITTED)
         sm_timeline_lose(timeline);
     if (status != SEAM_ERROR_TIMEOUT && state->reached < serial) {
         state->reached = serial;
         state->commands_in_flight -= batch.commands;
+        if (status == SEAM_ERROR_NOT_PERMITTED)
+            note_refusal(timeline, state);
     }
     if (state->reached >= serial && batch.fence)
         let_go(timeline, batch.fence);

@@ -22,6 +22,7 @@ typedef struct sm_lane_state {
     sm_batch open;                        // the one after `signalled`
     sm_batch batches[SM_FENCES_PER_LANE]; // those in flight, by serial
     size_t commands_in_flight;
+    uint64_t refused; // the last batch that the system refused to run
 } sm_lane_state;
 
 typedef struct sm_timeline {
@@ -30,6 +31,9 @@ typedef struct sm_timeline {
     struct sm_tracer *tracer; // or NULL
     // If it is set, it is called just before a batch of the work lane starts.
     void (*starting)(struct sm_timeline *timeline);
+
+    // Called when these batches of the work lane, or uploads that they follow, prove to be refused.
+    void (*refused)(struct sm_timeline *timeline, uint64_t first, uint64_t last);
 
     // The rest is private.
     sm_lane_state lanes[SM_LANE_COUNT];
@@ -57,6 +61,13 @@ static inline uint64_t sm_timeline_reached(const sm_timeline *timeline, sm_lane 
 static inline uint64_t sm_timeline_latest(const sm_timeline *timeline, sm_lane lane)
 {
     return timeline->lanes[lane].signalled + (timeline->lanes[lane].open.commands > 0);
+}
+
+// Whether batch `first` or a later one is known to have been refused. No wait fails for that.
+static inline bool sm_timeline_refused_since(const sm_timeline *timeline, sm_lane lane,
+                                             uint64_t first)
+{
+    return timeline->lanes[lane].refused >= first;
 }
 
 // It needs no lock.

@@ -17,6 +17,13 @@ static sm_timeline *timeline_of(const sm_download *download)
     return download->job.engine->timeline;
 }
 
+// Asked of copies that have finished. If they were refused, the staging memory holds old bytes.
+static bool may_be_refused(const sm_download *download)
+{
+    return sm_timeline_refused_since(timeline_of(download), sm_download_lane(download),
+                                     download->first);
+}
+
 // ---- Queueing copies ---------------------------------------------------------------------------
 
 // Makes the copies since the last call one batch, unless they are to start with the work.
@@ -198,6 +205,7 @@ seam_status sm_download_start(sm_download *download, sm_engine *engine, const sm
     job->summary = sm_summarize(&engine->timeline->driver->facts, &download->set, download->window);
     sm_job_init(job, engine, mirror, SM_ACTIVITY_DOWNLOAD);
     choose_lane(download, order);
+    download->first = sm_timeline_signalled(engine->timeline, job->encoder.lane) + 1;
     bool managed = mirror->device->kind == SM_MEMORY_MANAGED;
     bool direct = managed || (mirror->pinned && !job->copy.readable);
     download->filter = direct ? SM_TAKE_ODD : SM_TAKE_ALL;
@@ -221,7 +229,8 @@ static void mark_arrived(sm_download *download)
     sm_job *job = &download->job;
     for (sm_chunk *chunk = job->first; chunk; chunk = chunk->next)
         if (!(chunk->is_ready =
-                  sm_timeline_poll(timeline_of(download), job->encoder.lane, chunk->serial)))
+                  sm_timeline_poll(timeline_of(download), job->encoder.lane, chunk->serial) &&
+                  !may_be_refused(download)))
             break;
 }
 
@@ -233,6 +242,16 @@ static seam_status store_first(sm_download *download)
     const sm_run *last = &job->first->runs[job->first->count - 1];
     download->landed = last->offset + last->size;
     sm_job_retire_first(job, 0);
+    return SEAM_OK;
+}
+
+static seam_status await_copies(sm_download *download, uint64_t serial, uint64_t deadline)
+{
+    SM_TRY(sm_timeline_wait(timeline_of(download), sm_download_lane(download), serial, deadline));
+    if (may_be_refused(download))
+        return sm_fail(SEAM_ERROR_NOT_PERMITTED,
+                       "the system refused to run the copy that brings results to the host, as iOS "
+                       "does while an app is in the background. The device still works.");
     return SEAM_OK;
 }
 
@@ -249,14 +268,14 @@ static seam_status bring(sm_download *download, uint64_t deadline)
             break;
         if (has_stored && sm_time_left(deadline) == 0)
             return SEAM_ERROR_TIMEOUT;
-        SM_TRY(sm_timeline_wait(timeline, job->encoder.lane, job->first->serial, deadline));
+        SM_TRY(await_copies(download, job->first->serial, deadline));
         job->first->is_ready = true;
         // A thread that helps with later chunks might miss its deadline.
         if (job->helpers > 0 && deadline == SEAM_FOREVER)
             mark_arrived(download);
         SM_TRY(store_first(download));
     }
-    SM_TRY(sm_timeline_wait(timeline, job->encoder.lane, download->serial, deadline));
+    SM_TRY(await_copies(download, download->serial, deadline));
     download->landed = download->window.end;
     return SEAM_OK;
 }

@@ -27,6 +27,7 @@ typedef struct sm_download {
     size_t in_chunks; // bytes
     uint64_t after;   // the work lane's batch that its next copy must follow
     uint64_t serial;  // the last batch of its own lane that holds one of its copies
+    uint64_t first;   // and the first that may
     bool signals;     // each chunk as a batch of its own
     sm_failure failure;
     sm_job job;

@@ -170,7 +170,7 @@ seam_status seam_buffer_discard(seam_buffer *buffer)
     sm_buffer_wait_and_claim(buffer);
     seam_status status = sm_scopes_allow(buffer, false, NULL);
     if (status == SEAM_OK)
-        sm_coherence_discard(buffer);
+        status = sm_coherence_give_up(buffer);
     sm_buffer_unclaim(buffer);
     sm_device_unlock(buffer->device);
     return status;

@@ -2,6 +2,7 @@
 #include "work/external_commands.h"
 
 #include "memory/dispose.h"
+#include "work/notifier.h"
 
 #include <inttypes.h>
 
@@ -50,6 +51,7 @@ seam_status sm_external_end(seam_scope *scope, seam_ticket *out)
     if (device->driver->api->external_commands->end(device->driver, scope->fence) != SEAM_OK)
         sm_timeline_lose(&device->timeline);
     scope->thread = 0;
+    sm_notifier_wake(device); // the command buffer may have run already
     seam_status status = sm_timeline_status(&device->timeline);
     if (out && status == SEAM_OK)
         *out = scope->ticket;
@@ -58,24 +60,38 @@ seam_status sm_external_end(seam_scope *scope, seam_ticket *out)
     return status;
 }
 
+seam_status sm_ticket_check(const seam_device *device, seam_ticket ticket, const char *caller)
+{
+    if (ticket <= sm_timeline_signalled(&device->timeline, SM_LANE_WORK) ||
+        (ticket > EXTERNAL_TICKET && ticket - EXTERNAL_TICKET <= device->work.external_count))
+        return SEAM_OK;
+    return sm_fail(SEAM_ERROR_INVALID,
+                   "%s: this device has given out no ticket %" PRIu64
+                   ". Use one from seam_submit on the same device.",
+                   caller, ticket);
+}
+
+bool sm_ticket_find(const seam_device *device, seam_ticket ticket, uint64_t *serial)
+{
+    *serial = ticket < EXTERNAL_TICKET ? ticket : device->work.external_serial;
+    SM_LIST_EACH (link, &device->work.external_scopes)
+        if (SM_CONTAINER(link, seam_scope, in_device)->ticket == ticket)
+            return false;
+    return true;
+}
+
 seam_status sm_ticket_serial(seam_device *device, seam_ticket ticket, uint64_t *serial)
 {
     *serial = ticket;
-    if (ticket <= sm_timeline_signalled(&device->timeline, SM_LANE_WORK))
+    SM_TRY(sm_ticket_check(device, ticket, "seam_wait"));
+    if (ticket < EXTERNAL_TICKET)
         return SEAM_OK;
-    if (ticket <= EXTERNAL_TICKET || ticket - EXTERNAL_TICKET > device->work.external_count)
-        return sm_fail(SEAM_ERROR_INVALID,
-                       "seam_wait: this device has given out no ticket %" PRIu64
-                       ". Use one from seam_submit on the same device.",
-                       ticket);
     SM_TRY(sm_scopes_collect(device));
-    SM_LIST_EACH (link, &device->work.external_scopes)
-        if (SM_CONTAINER(link, seam_scope, in_device)->ticket == ticket)
-            return sm_fail(SEAM_ERROR_NOT_COMMITTED,
-                           "this ticket's work is in a command buffer that its owner has not "
-                           "committed, so it has not run. Wait once the owner has committed it.");
-    *serial = device->work.external_serial;
-    return SEAM_OK;
+    if (sm_ticket_find(device, ticket, serial))
+        return SEAM_OK;
+    return sm_fail(SEAM_ERROR_NOT_COMMITTED,
+                   "this ticket's work is in a command buffer that its owner has not committed, so "
+                   "it has not run. Wait once the owner has committed it.");
 }
 
 // A command buffer that is committed later has retained the driver's objects.

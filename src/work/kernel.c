@@ -90,7 +90,8 @@ static seam_status choose_group(seam_kernel *kernel, const seam_kernel_desc *des
     return SEAM_OK;
 }
 
-static seam_status build(seam_kernel *kernel, const seam_kernel_desc *desc)
+static seam_status build(seam_kernel *kernel, const seam_kernel_desc *desc,
+                         sm_program_adopter adopt, const void *native)
 {
     seam_device *device = kernel->device;
     sm_device_lock(device);
@@ -99,17 +100,15 @@ static seam_status build(seam_kernel *kernel, const seam_kernel_desc *desc)
     SM_TRY(status);
     SM_TRY(sm_block_create(SM_BLOCK_PROGRAM, &kernel->block));
     sm_program *program;
-    SM_TRY(sm_program_build(device->driver, &device->builds, desc, &program));
+    SM_TRY(adopt ? adopt(device->driver, native, desc, &program)
+                 : sm_program_build(device->driver, &device->builds, desc, &program));
     kernel->block->program = program;
     return choose_group(kernel, desc);
 }
 
-seam_status seam_kernel_create(seam_device *device, const seam_kernel_desc *desc, seam_kernel **out)
+seam_status sm_kernel_create(seam_device *device, const seam_kernel_desc *desc,
+                             sm_program_adopter adopt, const void *native, seam_kernel **out)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "seam_kernel_create: `out` is NULL.");
-    *out = NULL;
-    SM_TRY(sm_device_check(device, __func__));
     SM_TRY(check_desc(desc));
     seam_kernel *kernel = malloc(sizeof *kernel);
     if (!kernel)
@@ -120,7 +119,7 @@ seam_status seam_kernel_create(seam_device *device, const seam_kernel_desc *desc
     sm_list_init(&kernel->in_device);
     snprintf(kernel->entry, sizeof kernel->entry, "%s", desc->entry);
     snprintf(kernel->caller, sizeof kernel->caller, "dispatch of \"%.64s\"", desc->entry);
-    seam_status status = build(kernel, desc);
+    seam_status status = build(kernel, desc, adopt, native);
 
     sm_device_lock(device);
     if (status == SEAM_OK) {
@@ -137,6 +136,15 @@ seam_status seam_kernel_create(seam_device *device, const seam_kernel_desc *desc
     device->users++;
     *out = kernel;
     return SEAM_OK;
+}
+
+seam_status seam_kernel_create(seam_device *device, const seam_kernel_desc *desc, seam_kernel **out)
+{
+    if (!out)
+        return sm_fail(SEAM_ERROR_INVALID, "seam_kernel_create: `out` is NULL.");
+    *out = NULL;
+    SM_TRY(sm_device_check(device, __func__));
+    return sm_kernel_create(device, desc, NULL, NULL, out);
 }
 
 seam_status sm_kernel_check_alive(const seam_kernel *kernel, const char *caller)

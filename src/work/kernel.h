@@ -17,6 +17,15 @@ struct seam_kernel {
     char caller[96]; // how errors speak of its dispatch
 };
 
+// Makes a program, with no module, of a native object. It runs without the device's lock.
+typedef seam_status (*sm_program_adopter)(sm_driver *driver, const void *native,
+                                          const seam_kernel_desc *desc, sm_program **out);
+
+// Makes a kernel of the code in `desc`, or with `adopt` if that is set. The device has been
+// checked.
+seam_status sm_kernel_create(seam_device *device, const seam_kernel_desc *desc,
+                             sm_program_adopter adopt, const void *native, seam_kernel **out);
+
 // Fails, naming `caller`, if check mode knows that the kernel has been released.
 seam_status sm_kernel_check_alive(const seam_kernel *kernel, const char *caller);
 

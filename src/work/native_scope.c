@@ -39,6 +39,8 @@ static seam_status begin(sm_work *work, sm_encoder *encoder)
     if (driver->api->scopes)
         status = driver->api->scopes->begin(driver, operands, work->count, &work->scope->native);
     SM_TRY(sm_timeline_command(encoder->timeline, SM_LANE_WORK, status));
+    work->scope->first_batch = sm_timeline_signalled(encoder->timeline, SM_LANE_WORK) + 1;
+    work->scope->external_count = work->device->work.external_count;
     sm_list_append(&work->device->work.native_scopes, &work->scope->in_device);
     return SEAM_OK;
 }
@@ -91,6 +93,7 @@ seam_status seam_native_end(seam_scope *scope)
     sm_driver *driver = device->driver;
     sm_timeline *timeline = &device->timeline;
     sm_device_lock(device);
+    sm_scopes_collect(device); // what its user has committed is part of its work
     seam_status status =
         driver->api->scopes ? driver->api->scopes->end(driver, scope->native) : SEAM_OK;
     // The buffers already count as written, so commands that may not run leave no right bytes.

@@ -4,6 +4,7 @@
 #include "memory/coherence.h"
 #include "memory/dispose.h"
 #include "memory/mapping.h"
+#include "memory/refusal.h"
 #include "memory/registry.h"
 #include "memory/small_copies.h"
 #include "work/access.h"
@@ -57,14 +58,16 @@ static seam_status fetch_groups(seam_device *device, sm_place from, size_t group
     sm_encoder encoder = sm_device_encoder(device);
     sm_stage stage;
     SM_TRY(sm_staging_take(staging, 16, SEAM_FOREVER, &stage));
+    sm_refusal_mark mark = sm_refusal_mark_now(device);
     seam_status status = sm_encode_copy(&encoder, stage.place, from, 16);
     uint64_t serial = sm_device_latest(device);
     if (status == SEAM_OK)
         status = sm_device_wait(device, (sm_wait_event){.serial = serial}, SEAM_FOREVER);
     if (status == SEAM_OK)
         status = sm_stage_sync(device->driver, stage, SEAM_ACCESS_READ);
+    bool was_refused = sm_timeline_refused_since(&device->timeline, SM_LANE_WORK, mark.work);
     for (size_t axis = 0; axis < 3 && status == SEAM_OK; axis++)
-        groups[axis] = ((const uint32_t *)(void *)stage.host)[axis];
+        groups[axis] = was_refused ? 0 : ((const uint32_t *)(void *)stage.host)[axis];
     sm_staging_give(staging, stage, SM_LANE_WORK, serial);
     device->totals[SEAM_STAT_GRID_WAITS] += status == SEAM_OK;
     return status;
@@ -73,7 +76,13 @@ static seam_status fetch_groups(seam_device *device, sm_place from, size_t group
 seam_status sm_work_encode(sm_work *work, sm_encoder *encoder, const sm_command *command)
 {
     seam_device *device = work->device;
-    if (!sm_command_needs_grid(command, device->driver) || !sm_encoder_queues(encoder))
+    bool needs_grid = sm_command_needs_grid(command, device->driver);
+    if (needs_grid && work->external)
+        return sm_fail(SEAM_ERROR_UNSUPPORTED,
+                       "%s takes a grid only from the host, so an indirect dispatch cannot go into "
+                       "someone else's command buffer. Dispatch the largest grid instead.",
+                       device->driver->facts.name);
+    if (!needs_grid || !sm_encoder_queues(encoder))
         return sm_encode(encoder, command);
     sm_command direct = *command;
     size_t *groups = direct.launch.groups;
@@ -262,10 +271,14 @@ static seam_status run(sm_work *work, uint64_t checked, sm_link *spare_holds, bo
     if (work->external && work->program)
         SM_TRY(sm_scope_keep_program(work->external, work->program));
     SM_TRY(get_ready(work, checked, has_peers));
+    sm_refusal_mark mark = sm_refusal_mark_now(work->device);
     seam_status status = encode(work);
     if (work->program)
         work->program->busy = sm_device_latest(work->device);
     if (status == SEAM_OK) {
+        if (sm_device_may_refuse(work->device))
+            sm_refusal_note_work(work->device, work->uses, work->count, mark,
+                                 work->external || work->scope);
         commit(work, spare_holds);
         return SEAM_OK;
     }

@@ -4,6 +4,7 @@
 #include "memory/coherence.h"
 #include "memory/dispose.h"
 #include "memory/file.h"
+#include "memory/refusal.h"
 #include "memory/registry.h"
 #include "memory/small_copies.h"
 #include "os/clock.h"
@@ -19,11 +20,13 @@ static seam_status bring_home_and_dispose(seam_buffer *buffer, uint64_t deadline
         status = sm_coherence_bring_all(buffer, deadline);
     if (status == SEAM_OK && sm_buffer_is_borrowed(buffer))
         status = sm_files_check_finished(device, !buffer->ending.callback);
+    if (status == SEAM_OK)
+        status = sm_refusal_check_release(buffer);
     if (status == SEAM_ERROR_TIMEOUT)
         return status;
     sm_failure failure;
     sm_failure_start(&failure, status);
-    if (status != SEAM_OK && status != SEAM_ERROR_FILE) {
+    if (status != SEAM_OK && status != SEAM_ERROR_FILE && status != SEAM_ERROR_NOT_PERMITTED) {
         sm_coherence_discard(buffer);
         sm_timeline_drain(&device->timeline);
     }

@@ -2,6 +2,8 @@
 #include "work/scope.h"
 
 #include "memory/coherence.h"
+#include "memory/refusal.h"
+#include "work/notifier.h"
 
 seam_status sm_scope_create(seam_device *device, seam_scope **out)
 {
@@ -59,9 +61,22 @@ seam_status sm_scope_keep_program(seam_scope *scope, sm_block *program)
     return SEAM_OK;
 }
 
+// An external scope is the batch that was closed last, and a native one is in the open batch. Its
+// user may also have committed command buffers, and shown them to us in external scopes.
+static void note_batches(const seam_scope *scope)
+{
+    seam_device *device = scope->device;
+    uint64_t last = sm_timeline_signalled(&device->timeline, SM_LANE_WORK) + !scope->fence;
+    bool has_others = !scope->fence && scope->external_count != device->work.external_count;
+    sm_refusal_note_scope(device, &scope->holds, has_others ? scope->first_batch : last, last);
+}
+
 void sm_scope_dissolve(seam_scope *scope)
 {
     seam_device *device = scope->device;
+    if (sm_device_may_refuse(device))
+        note_batches(scope);
+    sm_notifier_wake(device);
     SM_LIST_EACH (link, &scope->holds) {
         sm_hold *hold = SM_CONTAINER(link, sm_hold, in_scope);
         seam_buffer *buffer = hold->buffer;

@@ -12,6 +12,9 @@ struct seam_scope {
     sm_link holds;
     void *native; // the back end's object, or the external command buffer
 
+    // For a native scope: the open batch, and the count of external scopes, when it began.
+    uint64_t first_batch, external_count;
+
     // For an external scope.
     sm_fence *fence;
     sm_link scratch;     // blocks that its commands use

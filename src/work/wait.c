@@ -3,6 +3,7 @@
 #include "memory/dispose.h"
 #include "memory/downloads.h"
 #include "memory/file.h"
+#include "memory/refusal.h"
 #include "memory/small_copies.h"
 #include "os/clock.h"
 #include "work/external_commands.h"
@@ -91,6 +92,11 @@ static seam_status finish_buffer(seam_buffer *buffer, uint64_t serial, uint64_t 
                              ? sm_coherence_finish_write(buffer, deadline)
                          : buffer->ending.callback ? sm_release_complete(buffer, deadline)
                                                    : sm_coherence_finish_use(buffer, deadline);
+    // Its download was refused. The next try drops the results, and the wait then fails.
+    if (status == SEAM_ERROR_NOT_PERMITTED) {
+        sm_refusal_lose_results(buffer);
+        status = SEAM_OK;
+    }
     sm_buffer_unclaim(buffer);
     return status;
 }
@@ -131,7 +137,7 @@ static size_t bytes_to_unpack(seam_device *device, uint64_t serial)
 
 // Call it with the lock, which it ends. `status` is that of whatever led here.
 static seam_status wait_and_unlock(seam_device *device, seam_status status, uint64_t serial,
-                                   uint64_t deadline)
+                                   bool is_ticket, uint64_t deadline)
 {
     // The copy threads wake while the work runs.
     sm_copy_pool *pool = &device->engine.copy_pool;
@@ -154,6 +160,8 @@ static seam_status wait_and_unlock(seam_device *device, seam_status status, uint
         sm_copy_pool_leave(pool, helpers);
     if (status == SEAM_OK)
         status = sm_files_check_finished(device, true);
+    if (status == SEAM_OK)
+        status = sm_refusal_check_wait(device, serial, is_ticket);
     if (status == SEAM_ERROR_TIMEOUT)
         sm_error_set("the work has not finished yet, or its results are still on their way. Wait "
                      "again, or for longer.");
@@ -190,7 +198,7 @@ seam_status seam_wait(seam_device *device, seam_ticket ticket, uint64_t timeout_
     uint64_t deadline = sm_deadline(timeout_ns), serial;
     sm_device_lock(device);
     seam_status status = sm_ticket_serial(device, ticket, &serial);
-    return wait_and_unlock(device, status, serial, deadline);
+    return wait_and_unlock(device, status, serial, true, deadline);
 }
 
 seam_status seam_finish(seam_device *device)
@@ -202,7 +210,7 @@ seam_status seam_finish(seam_device *device)
         start_small_downloads(device);
     seam_ticket ticket = 0;
     seam_status status = submit(device, &ticket);
-    return wait_and_unlock(device, status, ticket, SEAM_FOREVER);
+    return wait_and_unlock(device, status, ticket, false, SEAM_FOREVER);
 }
 
 seam_status seam_drain(seam_device *device)
@@ -218,5 +226,7 @@ seam_status seam_drain(seam_device *device)
         sm_release_finished(device);
         status = sm_files_check_finished(device, true);
     }
+    if (status == SEAM_OK)
+        status = sm_refusal_check_wait(device, ticket, false);
     return sm_release_and_unlock(device, status, true);
 }

@@ -5,6 +5,7 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -13,6 +14,8 @@
 
 enum {
     RGBA16F = 115,
+    NOT_PERMITTED = 7,
+    REFUSED_FRAME = 450,
     SIDE = 6,
     PIXELS = SIDE * SIDE,
     MOST_CHANNELS = 8
@@ -88,8 +91,8 @@ static void run_layer(const metal_owner *owner, center_layer *layer, size_t chan
     void *to = metal_owner_texture(owner, desc, texels);
     void *command_buffer = metal_owner_command_buffer(owner);
     // Centring twice changes nothing more, but the second layer must see the first one's result.
-    OK(center_layer_encode(layer, owner->queue, command_buffer, from, between, channels));
-    OK(center_layer_encode(layer, owner->queue, command_buffer, between, to, channels));
+    OK(center_layer_encode(layer, owner->device, command_buffer, from, between, channels));
+    OK(center_layer_encode(layer, owner->device, command_buffer, between, to, channels));
     finish(command_buffer);
     void *results[] = {between, to};
     for (size_t i = 0; i < 2; i++) {
@@ -105,6 +108,49 @@ static void the_layer_centres_channels(void **state)
     center_layer layer = {0};
     for (size_t channels = 1; channels <= MOST_CHANNELS; channels++)
         run_layer(*state, &layer, channels);
+    center_layer_destroy(&layer);
+}
+
+// Returns how the command buffer ended. Core ML may enqueue it before the layer sees it.
+static unsigned long run_frame(const metal_owner *owner, center_layer *layer, int frame)
+{
+    metal_texture_desc desc = {RGBA16F, 8, 1, 1, 1};
+    float mean = (float)(frame % 500 + 2);
+    uint16_t texel[4] = {to_half(mean - 1), to_half(mean + 1)}, want[4] = {to_half(-1), to_half(1)};
+    void *from = metal_owner_texture(owner, desc, texel),
+         *to = metal_owner_texture(owner, desc, NULL);
+    void *command_buffer = metal_owner_command_buffer(owner);
+    if (frame % 2)
+        METAL_GET(void, command_buffer, "enqueue");
+    OK(center_layer_encode(layer, owner->device, command_buffer, from, to, 2));
+    if (frame == REFUSED_FRAME)
+        metal_owner_controls()->fail_next_commit(NOT_PERMITTED);
+    metal_commit(command_buffer);
+    unsigned long status = metal_wait(command_buffer);
+    metal_owner_read_texture(owner, to, desc, texel);
+    if (status == METAL_STATUS_COMPLETED)
+        assert_memory_equal(texel, want, sizeof want);
+    metal_release(command_buffer);
+    metal_release(from);
+    metal_release(to);
+    return status;
+}
+
+// Each frame has new textures, and nothing ever waits through memseam.
+static void a_long_run_survives_a_refusal_and_holds_nothing(void **state)
+{
+    center_layer layer = {0};
+    size_t least = SIZE_MAX, most = 0;
+    int frames = getenv("MEMSEAM_CHECK") ? REFUSED_FRAME + 300 : 10000;
+    for (int frame = 1; frame <= frames; frame++) {
+        assert_int_equal(run_frame(*state, &layer, frame),
+                         frame == REFUSED_FRAME ? METAL_STATUS_ERROR : METAL_STATUS_COMPLETED);
+        size_t objects = frame % 100 == 0 ? metal_owner_controls()->live_objects() : 0;
+        least = objects && objects < least ? objects : least;
+        most = objects > most ? objects : most;
+    }
+    print_message("%d frames: %zu to %zu live objects\n", frames, least, most);
+    assert_in_range(most, least, least + 12); // the last frames' objects may not be freed yet
     center_layer_destroy(&layer);
 }
 
@@ -125,6 +171,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(one_slice_arrives_as_floats, &owner),
         cmocka_unit_test_prestate(the_layer_centres_channels, &owner),
+        cmocka_unit_test_prestate(a_long_run_survives_a_refusal_and_holds_nothing, &owner),
         cmocka_unit_test_prestate(other_objects_are_refused, &owner)};
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     metal_owner_close(&owner);

@@ -32,6 +32,7 @@ ENCODINGS = {
     "char": "t",
     "double": "d",
     "sm_metal_block *": "@?",
+    "IOSurfaceRef": "^{__IOSurface=}",
 }
 
 # PyObjC leaves out what the Objective-C runtime reports rightly by itself: the plain methods of
@@ -43,6 +44,9 @@ NOT_IN_METADATA = {
     "code",
     "localizedDescription",
     "bindings",
+    "arguments",
+    "processInfo",
+    "rootCommandBuffer",
     "setTextureType:",
     "setArrayLength:",
     "setResourceOptions:",

@@ -1,37 +1,9 @@
 // Work that is encoded into a command buffer which the app commits.
 #include "rig.h"
 
+#include <unistd.h>
+
 #define PAGE_FAULT 3 // an MTLCommandBufferError
-
-static seam_ticket encode_add(void *commands, seam_buffer *buffer, float amount)
-{
-    seam_scope *scope;
-    seam_ticket ticket;
-    OK(seam_metal_encode_begin(rig.device, commands, &scope));
-    OK(add(seam_all(buffer), amount));
-    OK(seam_metal_encode_end(scope, &ticket));
-    return ticket;
-}
-
-static void commit_and_release(void *commands)
-{
-    metal_commit(commands);
-    metal_release(commands);
-}
-
-static void check_and_release(seam_buffer *buffer, float base)
-{
-    void *data;
-    OK(seam_host_access(seam_all(buffer), SEAM_ACCESS_READ, &data));
-    assert_ramp(data, COUNT, base);
-    OK(seam_buffer_release(buffer));
-}
-
-// Each test that takes its state runs on a buffer placed by default, and on a mirror.
-static seam_flags flags_of(void **state)
-{
-    return *(const seam_flags *)*state;
-}
 
 static void results_wait_for_the_owners_commit(void **state)
 {
@@ -302,12 +274,76 @@ static void many_frames_hold_no_command_buffers(void **state)
     check_and_release(buffer, 300);
 }
 
-static seam_flags placements[] = {0, SEAM_MIRROR};
-#define BOTH_WAYS(test)                                              \
-    {#test, test, rig_open, rig_close, &placements[0]},              \
-    {                                                                \
-#test "_mirrored", test, rig_open, rig_close, &placements[1] \
+static void a_dropped_command_buffer_leaks_nothing_if_no_handler_runs(void **state)
+{
+    rig.model->run_dropped_handlers(false);
+    metal_release(close_with_work_in(unretaining_command_buffer(), flags_of(state)));
+    rig.model->run_dropped_handlers(true);
+}
+
+static void mps_may_swap_the_command_buffer(void **state)
+{
+    seam_buffer *buffer = make_ramp(flags_of(state));
+    void *commands = rig.model->mps_command_buffer(rig.owner.queue);
+    for (int round = 1; round <= 2; round++) {
+        seam_ticket ticket = encode_add(commands, buffer, 1);
+        METAL_GET(void, commands, "commitAndContinue");
+        OK(seam_wait(rig.device, ticket, SEAM_FOREVER));
     }
+    metal_release(commands);
+    check_and_release(buffer, 2);
+}
+
+// Nothing calls memseam after the commit.
+static void callbacks_follow_a_later_commit(void **state)
+{
+    float *values = seam_host_alloc(BYTES);
+    seam_buffer *wrapped, *allocated = make_ramp(flags_of(state));
+    set_ramp(values, COUNT, 0);
+    OK(seam_buffer_wrap(rig.device, values, BYTES, flags_of(state), &wrapped));
+    void *commands = metal_owner_command_buffer(&rig.owner);
+    const float *results = seam_buffer_data(allocated);
+    receipt notified = {0}, retired = {0};
+    encode_add(commands, wrapped, 1);
+    OK(seam_notify(rig.device, encode_add(commands, allocated, 2), sign, &notified));
+    seam_buffer_retire(wrapped, sign, &retired);
+    OK(seam_finish(rig.device));
+    assert_int_equal(notified.calls + retired.calls, 0);
+    commit_and_release(commands);
+    OK(await_receipt(&notified));
+    OK(await_receipt(&retired));
+    assert_ramp(results, COUNT, 2);
+    assert_ramp(values, COUNT, 1);
+    OK(seam_buffer_release(allocated));
+    seam_host_free(values);
+}
+
+static void a_retired_buffer_outlives_the_close(void **state)
+{
+    float *values = seam_host_alloc(BYTES);
+    seam_buffer *buffer;
+    set_ramp(values, COUNT, 0);
+    size_t objects = 2; // the owner's
+    OK(seam_buffer_wrap(rig.device, values, BYTES, flags_of(state), &buffer));
+    void *commands = metal_owner_command_buffer(&rig.owner);
+    receipt retired = {0};
+    encode_add(commands, buffer, 1);
+    seam_buffer_retire(buffer, sign, &retired);
+    rig_use(NULL);
+    commit_and_release(commands);
+    OK(await_receipt(&retired));
+    assert_ramp(values, COUNT, 1);
+    seam_host_free(values);
+    for (int tries = 0; tries < 20000 && rig.model->live_objects() > objects; tries++)
+        usleep(1000);
+}
+
+static void order_holds_without_shared_events(void **state)
+{
+    rig.model->set_sandboxed(true);
+    it_runs_between_earlier_and_later_work(state);
+    a_failed_command_buffer_hangs_nothing(state);
+}
 
 int run_external_command_tests(void)
 {
@@ -326,6 +362,11 @@ int run_external_command_tests(void)
         BOTH_WAYS(a_commit_inside_the_scope_ends_the_encoding),
         BOTH_WAYS(it_may_come_from_the_adopted_queue),
         BOTH_WAYS(many_frames_hold_no_command_buffers),
+        BOTH_WAYS(a_dropped_command_buffer_leaks_nothing_if_no_handler_runs),
+        BOTH_WAYS(mps_may_swap_the_command_buffer),
+        BOTH_WAYS(callbacks_follow_a_later_commit),
+        BOTH_WAYS(a_retired_buffer_outlives_the_close),
+        BOTH_WAYS(order_holds_without_shared_events),
     };
     return cmocka_run_group_tests(external, NULL, NULL);
 }

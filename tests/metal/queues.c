@@ -166,6 +166,20 @@ static size_t waits_between_a_kernel_and_a_fill(seam_buffer *added, seam_buffer 
     return waits;
 }
 
+static size_t waits_between_submissions(seam_buffer *first, seam_buffer *second)
+{
+    OK(seam_finish(rig.device));
+    start_counting();
+    rig.model->hold();
+    OK(add(seam_all(first), 1));
+    OK(seam_submit(rig.device, NULL));
+    OK(add(seam_all(second), 1));
+    OK(seam_submit(rig.device, NULL));
+    rig.model->resume();
+    OK(seam_finish(rig.device));
+    return waits;
+}
+
 static void hazards_that_metal_misses_get_a_barrier(void **state)
 {
     (void)state;
@@ -181,6 +195,10 @@ static void hazards_that_metal_misses_get_a_barrier(void **state)
     assert_int_equal(waits_between_a_kernel_and_a_fill(first, distant), 0);
     assert_int_equal(waits_between_a_kernel_and_a_fill(first, neighbour), 1);
     assert_int_equal(waits_between_a_kernel_and_a_fill(untracked, untracked), 1);
+    assert_int_equal(waits_between_submissions(first, first), 0);
+    assert_int_equal(waits_between_submissions(first, distant), 0);
+    assert_int_equal(waits_between_submissions(first, neighbour), 1);
+    assert_int_equal(waits_between_submissions(untracked, untracked), 1);
     OK(seam_buffer_release(first));
     OK(seam_buffer_release(neighbour));
     OK(seam_buffer_release(distant));
@@ -189,19 +207,35 @@ static void hazards_that_metal_misses_get_a_barrier(void **state)
     seam_host_free(pages);
 }
 
-static void a_command_buffer_waits_for_the_one_still_running(void **state)
+static void plain_work_uses_no_event(void **state)
 {
     (void)state;
     seam_buffer *buffer = make_ramp(SEAM_IN_PLACE);
-    OK(seam_finish(rig.device));
-    start_counting();
-    rig.model->hold();
-    for (int i = 0; i < 4; i++) {
-        OK(add(seam_all(buffer), 1));
-        OK(seam_submit(rig.device, NULL));
-    }
-    assert_int_equal(waits, 3);
-    OK(seam_buffer_release(buffer));
+    size_t before = rig.model->event_commands();
+    assert_int_equal(waits_between_submissions(buffer, buffer), 0);
+    assert_int_equal(rig.model->event_commands(), before);
+    check_and_release(buffer, 2);
+}
+
+// The batch between the two is refused, and so waits for nothing.
+static void each_batch_waits_for_a_foreign_one_by_itself(void **state)
+{
+    (void)state;
+    seam_buffer *buffer = make_ramp(SEAM_IN_PLACE);
+    void *gate = metal_owner_command_buffer(&rig.owner),
+         *commands = metal_owner_command_buffer(&rig.owner);
+    encode_add(commands, buffer, 1);
+    METAL_GET(void, gate, "enqueue");
+    commit_and_release(commands);
+    rig.model->fail_next_commit(7);
+    OK(seam_submit(rig.device, NULL));
+    rig.model->live_objects();
+    OK(add(seam_all(buffer), 10));
+    OK(seam_submit(rig.device, NULL));
+    rig.model->live_objects();
+    assert_ramp(seam_buffer_data(buffer), COUNT, 0);
+    commit_and_release(gate);
+    check_and_release(buffer, 11);
 }
 
 int run_queue_tests(void)
@@ -215,7 +249,8 @@ int run_queue_tests(void)
         RIG_TEST(a_scope_that_its_user_commits_does_no_harm),
         RIG_TEST(a_failure_reaches_every_later_wait),
         RIG_TEST(hazards_that_metal_misses_get_a_barrier),
-        RIG_TEST(a_command_buffer_waits_for_the_one_still_running),
+        RIG_TEST(plain_work_uses_no_event),
+        RIG_TEST(each_batch_waits_for_a_foreign_one_by_itself),
     };
     return cmocka_run_group_tests(queues, NULL, NULL);
 }

@@ -1,8 +1,10 @@
-// The Metal tests' fixture, and their main function. An argument picks tests by a pattern.
+// The Metal tests' fixture, and their main function. An argument picks tests by a pattern,
+// and --systems those that run on every machine.
 #include "rig.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct rig rig;
 
@@ -46,6 +48,7 @@ int rig_open(void **state)
     (void)state;
     const char *machine = getenv("METAL_MODEL");
     rig = (struct rig){.model = metal_owner_controls(),
+                       .machine = machine ? machine : "apple",
                        .apple = !machine || strcmp(machine, "apple") == 0,
                        .discrete = machine && strcmp(machine, "intel-discrete") == 0,
                        .owner = metal_owner_open()};
@@ -60,6 +63,8 @@ int rig_close(void **state)
     (void)state;
     static size_t leaked; // so that a leak fails only the test that made it
     rig.model->resume();
+    rig.model->set_background(false);
+    rig.model->set_sandboxed(false);
     rig_use(NULL);
     metal_owner_close(&rig.owner);
     size_t before = leaked;
@@ -128,8 +133,55 @@ void owner_copy(void *command_buffer, void *to, void *from, size_t size)
     metal_pool_pop(pool);
 }
 
+seam_ticket encode_add(void *commands, seam_buffer *buffer, float amount)
+{
+    seam_scope *scope;
+    seam_ticket ticket;
+    OK(seam_metal_encode_begin(rig.device, commands, &scope));
+    OK(add(seam_all(buffer), amount));
+    OK(seam_metal_encode_end(scope, &ticket));
+    return ticket;
+}
+
+void commit_and_release(void *commands)
+{
+    metal_commit(commands);
+    metal_release(commands);
+}
+
+void check_and_release(seam_buffer *buffer, float base)
+{
+    void *data;
+    OK(seam_host_access(seam_all(buffer), SEAM_ACCESS_READ, &data));
+    assert_ramp(data, COUNT, base);
+    OK(seam_buffer_release(buffer));
+}
+
+seam_flags rig_placements[] = {0, SEAM_MIRROR};
+
+seam_flags flags_of(void **state)
+{
+    return *(const seam_flags *)*state;
+}
+
+void sign(void *to, seam_status status)
+{
+    ((receipt *)to)->status = status;
+    ((receipt *)to)->calls++;
+}
+
+seam_status await_receipt(const receipt *awaited)
+{
+    for (int tries = 0; tries < 60000 && awaited->calls == 0; tries++)
+        usleep(1000);
+    assert_int_equal(awaited->calls, 1);
+    return awaited->status;
+}
+
 int main(int argc, char **argv)
 {
+    if (argc > 1 && strcmp(argv[1], "--systems") == 0)
+        return run_system_tests() != 0;
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
     int failures = run_memory_tests();
@@ -137,5 +189,9 @@ int main(int argc, char **argv)
     failures += run_adoption_tests();
     failures += run_external_command_tests();
     failures += run_queue_tests();
+    failures += run_background_tests();
+    failures += run_pipeline_tests();
+    failures += run_surface_tests();
+    failures += run_system_tests();
     return failures != 0;
 }

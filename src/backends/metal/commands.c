@@ -113,8 +113,11 @@ seam_status sm_metal_launch(sm_driver *driver, const sm_launch *launch)
     SM_TRY(sm_metal_batch_keep(batch, program->pipeline));
     // Within one pass, a texture and the buffer under it need not see each other's writes.
     bool alone = has_linear_texture(launch);
-    if (alone)
-        sm_metal_barrier(batch);
+    if (alone) {
+        SM_TRY(sm_metal_follow_lane(batch));
+        SM_TRY(sm_metal_barrier(batch));
+        batch->leads_lane = batch->lane != SM_METAL_EXTERNAL;
+    }
     SM_TRY(sm_metal_encoder(batch, SM_METAL_COMPUTE, memories, count, &encoder));
 
     SM_SEND(encoder, set_pipeline, program->pipeline);
@@ -135,9 +138,7 @@ seam_status sm_metal_launch(sm_driver *driver, const sm_launch *launch)
     set_locals(encoder, launch, false);
     dispatch(sm_metal_driver_of(driver), encoder, launch);
     set_locals(encoder, launch, true);
-    if (alone)
-        sm_metal_barrier(batch);
-    return SEAM_OK;
+    return alone ? sm_metal_barrier(batch) : SEAM_OK;
 }
 
 static seam_status blit_encoder(sm_driver *driver, sm_lane lane, sm_place to, sm_place from,

@@ -5,13 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-
-// Clang defines this for the Simulator's targets.
-#ifdef __APPLE_EMBEDDED_SIMULATOR__
-#define IN_SIMULATOR 1
-#else
-#define IN_SIMULATOR 0
-#endif
+#include <string.h>
 
 #define MAX_DEVICES 16
 
@@ -31,10 +25,21 @@ static seam_device_kind kind_of(id device)
                                               : SEAM_DEVICE_KIND_DISCRETE;
 }
 
+// The Simulator's GPU passes for one of Apple's early ones, but has rules of its own.
+static bool is_simulated(id device)
+{
+#ifdef __APPLE_EMBEDDED_SIMULATOR__
+    (void)device;
+    return true;
+#else
+    return strstr(sm_metal_text(SM_GET(device, name)), "simulator") != NULL;
+#endif
+}
+
 // What the offset of a `constant` argument needs. A `device` one needs only its type's alignment.
 static size_t binding_alignment_of(id device)
 {
-    if (IN_SIMULATOR)
+    if (is_simulated(device))
         return 256;
     return SM_SEND(device, supports_family, MTLGPUFamilyApple1) ? 4 : 32;
 }
@@ -45,11 +50,12 @@ static void read_facts(id device, sm_facts *facts)
     size_t max_buffer = SM_GET(device, max_buffer_length);
     size_t alignment = binding_alignment_of(device);
     seam_device_kind kind = kind_of(device);
+    bool simulated = is_simulated(device);
     *facts = (sm_facts){
         .kind = kind,
         .sharing = {.unified = kind == SEAM_DEVICE_KIND_INTEGRATED,
                     // The Simulator crashes on memory that it cannot share with its host.
-                    .import = IN_SIMULATOR ? SM_IMPORT_NONE : SM_IMPORT_PAGES,
+                    .import = simulated ? SM_IMPORT_NONE : SM_IMPORT_PAGES,
                     .address_multiple = alignment,
                     .size_multiple = 1,
                     .granule = sm_objc.page_size,
@@ -62,7 +68,9 @@ static void read_facts(id device, sm_facts *facts)
         .binding_alignment = alignment,
         .max_arguments = SM_METAL_BUFFER_SLOTS,
         .max_value_bytes = SM_METAL_VALUE_BYTES,
-        .launches_indirect = true,
+        // The A7 and A8 take no grid from a buffer.
+        .launches_indirect = simulated || !SM_SEND(device, supports_family, MTLGPUFamilyApple1) ||
+                             SM_SEND(device, supports_family, MTLGPUFamilyApple3),
         .launches_exact = true,
         // Other GPUs tell it only for a pipeline.
         .subgroup_size = SM_SEND(device, supports_family, MTLGPUFamilyApple4) ? 32 : 0,
@@ -72,7 +80,9 @@ static void read_facts(id device, sm_facts *facts)
         .max_group = {group.width, group.height, group.depth},
         .max_groups = {UINT32_MAX, UINT32_MAX, UINT32_MAX},
         .copy_alignment = 4,
-        .pins = !IN_SIMULATOR,
+        .pins = !simulated,
+        .handle_kinds = simulated ? 0 : 1 << SM_HANDLE_IOSURFACE,
+        .may_refuse = true,
         .kernels_read_pinned = true,
         .lanes_share_memory = true,
         .has_copy_lanes = true,
@@ -94,13 +104,14 @@ static void close_device(sm_driver *driver)
         SM_GET(metal->samplers[i], release);
     if (metal->progress)
         sm_metal_progress_close(metal->progress);
+    SM_GET(metal->default_library, release);
     SM_GET(metal->device, release);
     free(metal);
 }
 
 static seam_status make_lanes(sm_metal_driver *metal)
 {
-    metal->progress = sm_metal_progress_create();
+    metal->progress = sm_metal_progress_create(metal->device);
     if (!metal->progress)
         return sm_fail_memory("a Metal device");
     for (sm_lane lane = 0; lane < SM_LANE_COUNT; lane++) {
@@ -121,8 +132,10 @@ static seam_status make_driver(id device, id work_queue, sm_driver **out)
     metal->device = SM_GET(device, retain);
     metal->lanes[SM_LANE_WORK].queue = SM_GET(work_queue, retain);
     metal->follows_pointers = SM_GET(device, argument_buffers) >= MTLArgumentBuffersTier2;
-    metal->cuts_groups = !IN_SIMULATOR && (SM_SEND(device, supports_family, MTLGPUFamilyApple4) ||
-                                           SM_SEND(device, supports_family, MTLGPUFamilyMac1));
+    metal->is_simulated = is_simulated(device);
+    metal->cuts_groups =
+        !metal->is_simulated && (SM_SEND(device, supports_family, MTLGPUFamilyApple4) ||
+                                 SM_SEND(device, supports_family, MTLGPUFamilyMac1));
     read_facts(device, &metal->base.facts);
     // A scope or a timed command ends the open command buffer and takes another, and a fence may
     // take an empty one. An adopted queue does not tell how many places it has, or has left.
@@ -250,6 +263,7 @@ static const sm_external_commands_api external_commands = {
     .leave = sm_metal_external_leave,
     .end = sm_metal_external_end,
     .committed = sm_metal_external_committed,
+    .watch = sm_metal_external_watch,
 };
 
 const sm_backend sm_metal_backend = {
@@ -260,6 +274,7 @@ const sm_backend sm_metal_backend = {
     .close = close_device,
     .memory_alloc = sm_metal_memory_alloc,
     .memory_import = sm_metal_memory_import,
+    .memory_import_handle = sm_metal_memory_import_handle,
     .memory_free = sm_metal_memory_free,
     .memory_binding = sm_metal_memory_binding,
     .module_code = sm_metal_module_code,

@@ -22,12 +22,13 @@ typedef struct sm_metal_progress sm_metal_progress;
 typedef struct sm_metal_lane {
     id queue;
     sm_metal_batch *open; // the commands since the last commit, or NULL
-    uint64_t commits;
 } sm_metal_lane;
 
 typedef struct sm_metal_driver {
     sm_driver base;
     id device;
+    _Atomic(id) default_library; // the app's, once a kernel has come from it
+    bool is_simulated;
     bool follows_pointers;          // kernels may follow a device address
     bool cuts_groups;               // a grid's last groups may be smaller than the rest
     id samplers[SM_SAMPLING_COUNT]; // each made when it is first wanted
@@ -41,12 +42,14 @@ typedef struct sm_metal_memory {
     sm_memory base;
     id buffer;
     bool untracked; // Metal does not order its uses at all
+    bool may_alias; // another Metal buffer may lie over the same pages
 } sm_metal_memory;
 
 typedef struct sm_metal_image {
     sm_image base;
     sm_metal_memory resource; // its `buffer` is the texture, which encoders order in the same way
     bool is_linear;           // it lies over a buffer
+    id surface;               // that it lies over, or NULL
 } sm_metal_image;
 
 typedef struct sm_metal_parameter {
@@ -117,6 +120,8 @@ seam_status sm_metal_memory_alloc(sm_driver *driver, sm_memory_kind kind, size_t
                                   sm_memory **out);
 seam_status sm_metal_memory_import(sm_driver *driver, sm_memory_kind kind, void *data, size_t size,
                                    bool read_only, sm_memory **out);
+seam_status sm_metal_memory_import_handle(sm_driver *driver, const sm_handle *handle, void *data,
+                                          size_t size, bool read_only, sm_memory **out);
 void sm_metal_memory_free(sm_driver *driver, sm_memory *memory);
 void sm_metal_memory_binding(sm_driver *driver, sm_place place, seam_binding *out);
 
@@ -125,6 +130,11 @@ extern const sm_image_api sm_metal_images;
 
 // Borrowed until the device closes.
 seam_status sm_metal_sampler(sm_metal_driver *metal, sm_sampling sampling, id *out);
+
+// surface.c
+seam_status sm_metal_describe_plane(const sm_metal_plane *wanted, seam_image_desc *out);
+void sm_metal_surface_hold(id surface);
+void sm_metal_surface_drop(id surface);
 
 // library.c
 seam_status sm_metal_make_string(const char *text, const char *what, id *out);
@@ -138,7 +148,7 @@ seam_status sm_metal_program_create(sm_driver *driver, sm_module *module,
                                     const seam_kernel_desc *desc, sm_program **out);
 void sm_metal_program_free(sm_driver *driver, sm_program *program);
 
-// parameters.c. `source` is NULL for a metallib.
+// parameters.c. `source` is NULL for a metallib, and `reflection` may be.
 seam_status sm_metal_read_parameters(id reflection, const char *source, const char *entry,
                                      sm_metal_program *program);
 // The scalar or vector that an MTLDataType names. All else counts as a struct of no known size.
@@ -166,6 +176,7 @@ seam_status sm_metal_scope_end(sm_driver *driver, void *native);
 // progress.c
 seam_status sm_metal_fence_wait(sm_driver *driver, sm_fence *fence, uint64_t deadline);
 void sm_metal_fence_free(sm_driver *driver, sm_fence *fence);
+void sm_metal_external_watch(sm_driver *driver, void (*ended)(void *context), void *context);
 
 // timers.c
 seam_status sm_metal_timer_begin(sm_driver *driver, sm_lane lane, sm_timer **out);

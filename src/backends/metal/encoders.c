@@ -1,4 +1,4 @@
-// Keeps a batch's commands in order: one open encoder, and a barrier where Metal sees no hazard.
+// Keeps a lane's commands in order: one open encoder, and an event where Metal sees no hazard.
 //
 // Metal orders the dispatches of one compute encoder, and any two uses of one tracked buffer. It
 // does not order untracked buffers, nor two no-copy buffers over the same page.
@@ -14,22 +14,6 @@ void sm_metal_end_encoder(sm_metal_batch *batch)
     SM_GET(batch->encoder, release);
     batch->encoder = NULL;
     batch->hazards.before_encoder = batch->hazards.count;
-}
-
-void sm_metal_barrier(sm_metal_batch *batch)
-{
-    sm_metal_end_encoder(batch);
-    batch->barrier_value++;
-    SM_SEND(batch->command_buffer, encode_signal, batch->event, batch->barrier_value);
-    SM_SEND(batch->command_buffer, encode_wait, batch->event, batch->barrier_value);
-    batch->hazards.count = batch->hazards.before_encoder = 0;
-    batch->hazards.unknown = false;
-}
-
-void sm_metal_encode_end(sm_metal_batch *batch)
-{
-    sm_metal_end_encoder(batch);
-    SM_SEND(batch->command_buffer, encode_signal, batch->event, batch->end_value);
 }
 
 static bool share_bytes(const sm_memory *a, const sm_memory *b)
@@ -61,7 +45,24 @@ static bool needs_barrier(const sm_metal_batch *batch, const sm_metal_memory *me
 
 static bool may_hide_hazards(const sm_metal_memory *memory)
 {
-    return memory->untracked || memory->base.kind == SM_MEMORY_SHARED;
+    return memory->untracked || memory->may_alias;
+}
+
+// The memory of a batch that is still running has not been freed.
+static bool races_with_lane(const sm_metal_batch *batch, const sm_metal_memory *memory)
+{
+    bool races = false;
+    sm_mutex_lock(&batch->progress->lock);
+    SM_LIST_EACH (link, &batch->progress->lanes[batch->lane].batches) {
+        const sm_metal_batch *earlier = SM_CONTAINER(link, sm_metal_batch, link);
+        if (earlier->has_ended)
+            continue;
+        races |= earlier->hazards.had_barrier;
+        for (size_t i = 0; i < earlier->hazards.count && !races; i++)
+            races = is_hidden_hazard(earlier->hazards.used[i], memory);
+    }
+    sm_mutex_unlock(&batch->progress->lock);
+    return races;
 }
 
 static bool is_listed(const sm_metal_hazards *hazards, const sm_metal_memory *memory)
@@ -72,17 +73,30 @@ static bool is_listed(const sm_metal_hazards *hazards, const sm_metal_memory *me
     return false;
 }
 
-static void order_uses(sm_metal_batch *batch, const sm_metal_memory *const *memories, size_t count)
+static seam_status follow_lane_if_needed(sm_metal_batch *batch, const sm_metal_memory *memory)
+{
+    if (!batch->follows_lane && batch->lane != SM_METAL_EXTERNAL &&
+        !is_listed(&batch->hazards, memory) && races_with_lane(batch, memory))
+        return sm_metal_follow_lane(batch);
+    return SEAM_OK;
+}
+
+static seam_status order_uses(sm_metal_batch *batch, const sm_metal_memory *const *memories,
+                              size_t count)
 {
     sm_metal_hazards *hazards = &batch->hazards;
+    for (size_t i = 0; i < count; i++)
+        if (may_hide_hazards(memories[i]))
+            SM_TRY(follow_lane_if_needed(batch, memories[i]));
     bool barrier = hazards->count + count > SM_COUNT(hazards->used);
     for (size_t i = 0; i < count && !barrier; i++)
         barrier = may_hide_hazards(memories[i]) && needs_barrier(batch, memories[i]);
     if (barrier)
-        sm_metal_barrier(batch);
+        SM_TRY(sm_metal_barrier(batch));
     for (size_t i = 0; i < count; i++)
         if (may_hide_hazards(memories[i]) && !is_listed(hazards, memories[i]))
             hazards->used[hazards->count++] = memories[i];
+    return SEAM_OK;
 }
 
 seam_status sm_metal_encoder(sm_metal_batch *batch, sm_metal_encoder_kind kind,
@@ -93,7 +107,7 @@ seam_status sm_metal_encoder(sm_metal_batch *batch, sm_metal_encoder_kind kind,
     if (batch->encoder_kind != kind)
         sm_metal_end_encoder(batch);
     batch->encoder_kind = kind;
-    order_uses(batch, memories, count);
+    SM_TRY(order_uses(batch, memories, count));
     if (!batch->encoder) {
         id encoder = kind == SM_METAL_BLIT ? SM_GET(batch->command_buffer, blit_encoder)
                                            : SM_GET(batch->command_buffer, compute_encoder);

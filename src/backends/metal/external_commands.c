@@ -19,13 +19,22 @@ static seam_status check_command_buffer(const sm_metal_driver *metal, id command
     return SEAM_OK;
 }
 
+// An MPSCommandBuffer may commit the one inside it at any call of MPS, and go on with a new one.
+void *sm_metal_root_command_buffer(void *command_buffer)
+{
+    SM_METAL_POOL;
+    return SM_RESPONDS(command_buffer, root_command_buffer)
+               ? SM_GET(command_buffer, root_command_buffer)
+               : command_buffer;
+}
+
 seam_status sm_metal_external_begin(sm_driver *driver, void *command_buffer, sm_fence **out)
 {
     SM_METAL_POOL;
     sm_metal_driver *metal = sm_metal_driver_of(driver);
     SM_TRY(check_command_buffer(metal, command_buffer));
     sm_metal_batch *batch;
-    SM_TRY(sm_metal_batch_create(metal, command_buffer, &batch));
+    SM_TRY(sm_metal_batch_create(metal, command_buffer, SM_METAL_EXTERNAL, &batch));
     batch->keeps_objects = !SM_GET(command_buffer, retains_references);
     batch->hazards.unknown = true;
     *out = (sm_fence *)batch;
@@ -55,8 +64,8 @@ seam_status sm_metal_external_end(sm_driver *driver, sm_fence *external)
     if (sm_metal_is_committed(batch))
         return SEAM_OK; // the handler signals its end
     if (batch->hazards.count > 0)
-        sm_metal_barrier(batch); // what is encoded after us knows nothing of these hazards
-    sm_metal_encode_end(batch);
+        SM_TRY(sm_metal_barrier(batch)); // what is encoded after us knows nothing of these hazards
+    sm_metal_encode_end(batch, true);
     return SEAM_OK;
 }
 

@@ -81,10 +81,11 @@ static seam_status create(sm_driver *driver, const seam_image_desc *desc, sm_pla
     id device = sm_metal_driver_of(driver)->device;
     id buffer = over.memory ? sm_metal_memory_of(over)->buffer : NULL;
     if (buffer && SM_GET(buffer, storage_mode) == MTLStorageModeShared &&
-        !SM_SEND(device, supports_family, MTLGPUFamilyApple1))
-        return sm_fail(SEAM_ERROR_UNSUPPORTED,
-                       "only Apple's own GPUs have textures in shared storage. Give the buffer "
-                       "SEAM_MIRROR or SEAM_DEVICE_ONLY.");
+        (sm_metal_driver_of(driver)->is_simulated ||
+         !SM_SEND(device, supports_family, MTLGPUFamilyApple1)))
+        return sm_fail(SEAM_ERROR_UNSUPPORTED, "only Apple's own GPUs have textures over shared "
+                                               "storage, and not in the Simulator. Give the buffer "
+                                               "SEAM_MIRROR or SEAM_DEVICE_ONLY.");
     id shape = SM_SEND(sm_objc.texture_descriptor_class, descriptor_2d, formats[desc->format],
                        desc->width, desc->height, 0);
     // Metal aborts unless the cache mode and hazard tracking are the buffer's too.
@@ -138,11 +139,42 @@ seam_status sm_metal_adopt_image(sm_driver *driver, const void *native, sm_memor
     return SEAM_OK;
 }
 
+// The descriptor's default storage is the one that such a texture needs, on each system.
+seam_status sm_metal_adopt_plane(sm_driver *driver, const void *native, sm_memory **out)
+{
+    SM_METAL_POOL;
+    const sm_metal_plane *plane = native;
+    seam_image_desc desc;
+    SM_TRY(sm_metal_describe_plane(plane, &desc));
+    size_t side = limits(driver).width;
+    if (desc.width - 1 >= side || desc.height - 1 >= side)
+        return sm_fail(SEAM_ERROR_LIMIT,
+                       "the plane has %zu x %zu elements, and a texture has 1 to %zu on a side. "
+                       "Import the IOSurface as a buffer.",
+                       desc.width, desc.height, side);
+    id shape = SM_SEND(sm_objc.texture_descriptor_class, descriptor_2d, formats[desc.format],
+                       desc.width, desc.height, 0);
+    SM_SEND(shape, set_usage, MTLTextureUsageShaderRead | MTLTextureUsageShaderWrite);
+    id texture = SM_SEND(sm_metal_driver_of(driver)->device, new_surface_texture, shape,
+                         plane->surface, plane->index);
+    if (!texture)
+        return sm_fail(SEAM_ERROR_DRIVER,
+                       "Metal lays no %s texture over plane %zu of the IOSurface.",
+                       seam_format_name(desc.format), plane->index);
+    sm_image *image;
+    SM_TRY(hold(texture, &desc, &image));
+    sm_metal_surface_hold(((sm_metal_image *)image)->surface = plane->surface);
+    *out = &image->memory;
+    return SEAM_OK;
+}
+
 static void free_image(sm_driver *driver, sm_image *image)
 {
     (void)driver;
     SM_METAL_POOL;
     SM_GET(((sm_metal_image *)image)->resource.buffer, release);
+    if (((sm_metal_image *)image)->surface)
+        sm_metal_surface_drop(((sm_metal_image *)image)->surface);
     free(image);
 }
 

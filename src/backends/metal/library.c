@@ -92,6 +92,7 @@ seam_status sm_metal_compile_library(id device, const seam_kernel_desc *desc, id
     id source, error = NULL, options = SM_GET(sm_objc.compile_options_class, create);
     // Metal alone assumes by default that there are no NaNs or infinities.
     SM_SEND(options, set_fast_math, 0);
+    SM_SEND(options, set_language_version, sm_objc.language_version);
     seam_status status = make_source(desc, options, &source);
     if (status == SEAM_OK &&
         !(*out = SM_SEND(device, new_library_from_source, source, options, &error)))

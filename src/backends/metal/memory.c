@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 // Takes over one reference to `buffer`.
-static seam_status hold(id buffer, sm_memory_kind kind, sm_memory **out)
+static seam_status hold(id buffer, sm_memory_kind kind, bool is_ours, sm_memory **out)
 {
     sm_metal_memory *memory = calloc(1, sizeof *memory);
     if (!memory) {
@@ -18,6 +18,7 @@ static seam_status hold(id buffer, sm_memory_kind kind, sm_memory **out)
     memory->base.host = kind == SM_MEMORY_DEVICE ? NULL : SM_GET(buffer, contents);
     memory->buffer = buffer;
     memory->untracked = SM_GET(buffer, hazard_tracking) == MTLHazardTrackingModeUntracked;
+    memory->may_alias = !is_ours && kind != SM_MEMORY_DEVICE;
     *out = &memory->base;
     return SEAM_OK;
 }
@@ -42,7 +43,7 @@ seam_status sm_metal_memory_alloc(sm_driver *driver, sm_memory_kind kind, size_t
     if (!buffer)
         return sm_fail(SEAM_ERROR_NO_MEMORY, "Metal has no memory for a buffer of %zu bytes.",
                        size);
-    return hold(buffer, kind, out);
+    return hold(buffer, kind, true, out);
 }
 
 // Both ends must lie on pages. Metal may answer anything else with nil, a crash or a buffer.
@@ -61,7 +62,7 @@ seam_status sm_metal_memory_import(sm_driver *driver, sm_memory_kind kind, void 
                        "Metal refused a no-copy buffer over the %zu bytes at %p, which must lie in "
                        "one region of virtual memory.",
                        length, (void *)begin);
-    return hold(buffer, kind, out);
+    return hold(buffer, kind, false, out);
 }
 
 seam_status sm_metal_adopt_memory(sm_driver *driver, const void *native, sm_memory **out)
@@ -79,7 +80,7 @@ seam_status sm_metal_adopt_memory(sm_driver *driver, const void *native, sm_memo
         return sm_fail(SEAM_ERROR_UNSUPPORTED,
                        "the buffer's storage mode is %lu. Use shared, managed or private storage.",
                        storage);
-    return hold(SM_GET(buffer, retain), kinds[storage], out);
+    return hold(SM_GET(buffer, retain), kinds[storage], false, out);
 }
 
 void sm_metal_memory_free(sm_driver *driver, sm_memory *memory)

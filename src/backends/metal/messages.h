@@ -7,6 +7,7 @@
 
 typedef void *id;
 typedef struct objc_selector *SEL;
+typedef struct objc_surface *IOSurfaceRef;
 typedef signed char BOOL; // one byte on both CPUs
 typedef long NSInteger;
 typedef unsigned long NSUInteger;
@@ -23,6 +24,10 @@ typedef struct MTLOrigin {
     NSUInteger x, y, z;
 } MTLOrigin;
 
+typedef struct NSOperatingSystemVersion {
+    NSInteger major, minor, patch;
+} NSOperatingSystemVersion;
+
 typedef struct sm_metal_block sm_metal_block;
 
 enum {
@@ -32,8 +37,10 @@ enum {
     MTLBindingTypeSampler = 3,
     MTLBindingTypeTexture = 2,
     MTLBindingTypeThreadgroupMemory = 1,
+    MTLCommandBufferErrorNotPermitted = 7,
     MTLCommandBufferStatusEnqueued = 1,
     MTLCommandBufferStatusCommitted = 2,
+    MTLCommandBufferStatusCompleted = 4,
     MTLCommandBufferStatusError = 5,
     MTLDataTypeBFloat = 121,
     MTLDataTypeBool = 53,
@@ -101,6 +108,8 @@ enum {
     GET(id, all_values, "allValues")                                                               \
     GET(NSInteger, code, "code")                                                                   \
     GET(id, description, "localizedDescription")                                                   \
+    GET(id, process_info, "processInfo")                                                           \
+    SEND(BOOL, is_system_at_least, "isOperatingSystemAtLeastVersion:", NSOperatingSystemVersion)   \
     /* Devices */                                                                                  \
     GET(id, device, "device")                                                                      \
     GET(id, name, "name")                                                                          \
@@ -135,6 +144,8 @@ enum {
     SEND(void, set_resource_options, "setResourceOptions:", NSUInteger)                            \
     SEND(void, set_usage, "setUsage:", NSUInteger)                                                 \
     SEND(id, new_texture, "newTextureWithDescriptor:", id)                                         \
+    SEND(id, new_surface_texture, "newTextureWithDescriptor:iosurface:plane:", id, IOSurfaceRef,   \
+         NSUInteger)                                                                               \
     SEND(id, new_linear_texture, "newTextureWithDescriptor:offset:bytesPerRow:", id, NSUInteger,   \
          NSUInteger)                                                                               \
     GET(NSUInteger, texture_type, "textureType")                                                   \
@@ -159,6 +170,7 @@ enum {
     SEND(void, set_language_version, "setLanguageVersion:", NSUInteger)                            \
     SEND(id, new_library_from_source, "newLibraryWithSource:options:error:", id, id, id *)         \
     SEND(id, new_library_from_data, "newLibraryWithData:error:", id, id *)                         \
+    GET(id, new_default_library, "newDefaultLibrary")                                              \
     SEND(id, new_function, "newFunctionWithName:", id)                                             \
     GET(NSUInteger, function_type, "functionType")                                                 \
     GET(id, function_constants, "functionConstantsDictionary")                                     \
@@ -174,6 +186,8 @@ enum {
     /* Parameters */                                                                               \
     GET(id, bindings, "bindings")                                                                  \
     GET(BOOL, is_used, "isUsed")                                                                   \
+    GET(id, arguments, "arguments")                                                                \
+    GET(BOOL, is_active, "isActive")                                                               \
     GET(NSInteger, type, "type")                                                                   \
     GET(NSUInteger, index, "index")                                                                \
     GET(NSUInteger, access, "access")                                                              \
@@ -182,11 +196,13 @@ enum {
     GET(NSUInteger, data_alignment, "bufferAlignment")                                             \
     /* Queues, events and command buffers */                                                       \
     SEND(id, new_queue, "newCommandQueueWithMaxCommandBufferCount:", NSUInteger)                   \
-    GET(id, new_event, "newSharedEvent")                                                           \
+    GET(id, new_shared_event, "newSharedEvent")                                                    \
+    GET(id, new_event, "newEvent")                                                                 \
     GET(uint64_t, signaled_value, "signaledValue")                                                 \
     SEND(void, set_signaled_value, "setSignaledValue:", uint64_t)                                  \
     GET(id, command_buffer, "commandBuffer")                                                       \
     GET(id, queue, "commandQueue")                                                                 \
+    GET(id, root_command_buffer, "rootCommandBuffer")                                              \
     GET(BOOL, retains_references, "retainedReferences")                                            \
     GET(NSUInteger, status, "status")                                                              \
     GET(id, error, "error")                                                                        \
@@ -196,6 +212,7 @@ enum {
     GET(double, gpu_start_time, "GPUStartTime")                                                    \
     GET(double, gpu_end_time, "GPUEndTime")                                                        \
     GET(void, commit, "commit")                                                                    \
+    GET(void, wait_until_scheduled, "waitUntilScheduled")                                          \
     /* Encoders */                                                                                 \
     GET(id, blit_encoder, "blitCommandEncoder")                                                    \
     GET(id, compute_encoder, "computeCommandEncoder")                                              \

@@ -96,7 +96,8 @@ static seam_status read_parameter(id binding, const char *source, const char *en
 {
     const char *name = sm_metal_text(SM_GET(binding, name));
     NSInteger type = SM_GET(binding, type);
-    sm_metal_parameter found = {.used = SM_GET(binding, is_used),
+    sm_metal_parameter found = {.used = sm_objc.trusts_bindings ? SM_GET(binding, is_used)
+                                                                : SM_GET(binding, is_active),
                                 .writable = SM_GET(binding, access) != MTLBindingAccessReadOnly};
     snprintf(found.name, sizeof found.name, "%s", name);
     sm_metal_table_kind kind = SM_METAL_TABLE_COUNT;
@@ -131,8 +132,10 @@ static seam_status read_parameter(id binding, const char *source, const char *en
 seam_status sm_metal_read_parameters(id reflection, const char *source, const char *entry,
                                      sm_metal_program *program)
 {
-    program->knows_parameters = SM_RESPONDS(reflection, bindings); // from macOS 13 and iOS 16
-    id bindings = program->knows_parameters ? SM_GET(reflection, bindings) : NULL;
+    // The older `arguments` answer the same messages, but for one.
+    id bindings =
+        sm_objc.trusts_bindings ? SM_GET(reflection, bindings) : SM_GET(reflection, arguments);
+    program->knows_parameters = bindings != NULL;
     for (size_t i = 0, count = bindings ? SM_GET(bindings, count) : 0; i < count; i++)
         SM_TRY(read_parameter(SM_SEND(bindings, object_at, i), source, entry, program));
     return SEAM_OK;
@@ -182,8 +185,11 @@ static bool count_apart(const sm_launch *launch, uint8_t *slots)
 
 void sm_metal_find_slots(const sm_launch *launch, uint8_t slots[SM_METAL_BUFFER_SLOTS])
 {
-    if (misfit_by_position(launch) && count_apart(launch, slots))
+    bool knows_parameters = ((const sm_metal_program *)launch->program)->knows_parameters;
+    if (!knows_parameters || misfit_by_position(launch)) {
+        count_apart(launch, slots);
         return;
+    }
     for (size_t i = 0; i < launch->count; i++)
         slots[i] = (uint8_t)i;
 }

@@ -1,8 +1,9 @@
-// Makes compute pipelines from a metallib or from source.
+// Makes compute pipelines from a metallib, from source or from the caller's own objects.
 #include "backends/metal/driver.h"
 #include "base/error.h"
 #include "base/numbers.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 // ---- Function constants ------------------------------------------------------------------------
@@ -74,8 +75,28 @@ static seam_status find_kernel(id library, const seam_kernel_desc *desc, id *out
     return status;
 }
 
+// Takes over one reference to `pipeline`.
+static seam_status hold(id pipeline, id reflection, const char *source, const char *entry,
+                        sm_program **out)
+{
+    sm_metal_program *program = calloc(1, sizeof *program);
+    seam_status status = program ? sm_metal_read_parameters(reflection, source, entry, program)
+                                 : sm_fail_memory("a Metal kernel");
+    if (status != SEAM_OK) {
+        SM_GET(pipeline, release);
+        free(program);
+        return status;
+    }
+    program->base = (sm_program){.max_threads = SM_GET(pipeline, max_threads),
+                                 .subgroup_size = SM_GET(pipeline, simd_width),
+                                 .local_bytes = SM_GET(pipeline, own_group_memory)};
+    program->pipeline = pipeline;
+    *out = &program->base;
+    return SEAM_OK;
+}
+
 static seam_status make_pipeline(id device, id library, const char *source,
-                                 const seam_kernel_desc *desc, sm_metal_program *program)
+                                 const seam_kernel_desc *desc, sm_program **out)
 {
     id function = NULL, reflection = NULL, error = NULL;
     SM_TRY(find_kernel(library, desc, &function));
@@ -85,18 +106,11 @@ static seam_status make_pipeline(id device, id library, const char *source,
     if (!pipeline)
         return sm_fail(SEAM_ERROR_COMPILE, "Metal makes no pipeline of \"%s\": %s", desc->entry,
                        sm_metal_error_text(error));
-    *program = (sm_metal_program){.base = {.max_threads = SM_GET(pipeline, max_threads),
-                                           .subgroup_size = SM_GET(pipeline, simd_width),
-                                           .local_bytes = SM_GET(pipeline, own_group_memory)},
-                                  .pipeline = pipeline};
-    seam_status status = sm_metal_read_parameters(reflection, source, desc->entry, program);
-    if (status != SEAM_OK)
-        SM_GET(pipeline, release);
-    return status;
+    return hold(pipeline, reflection, source, desc->entry, out);
 }
 
 static seam_status build(id device, sm_metal_module *module, bool from_source,
-                         const seam_kernel_desc *desc, sm_metal_program *program)
+                         const seam_kernel_desc *desc, sm_program **out)
 {
     id *library = from_source ? &module->compiled : &module->loaded;
     sm_mutex_lock(&module->base.lock);
@@ -105,7 +119,7 @@ static seam_status build(id device, sm_metal_module *module, bool from_source,
                                        : sm_metal_load_library(device, desc, library);
     sm_mutex_unlock(&module->base.lock);
     SM_TRY(status);
-    return make_pipeline(device, *library, from_source ? desc->metal : NULL, desc, program);
+    return make_pipeline(device, *library, from_source ? desc->metal : NULL, desc, out);
 }
 
 sm_code sm_metal_module_code(const seam_kernel_desc *desc)
@@ -132,20 +146,12 @@ seam_status sm_metal_program_create(sm_driver *driver, sm_module *module,
     if (!desc->metallib && !desc->metal)
         return sm_fail(SEAM_ERROR_UNSUPPORTED,
                        "the kernel has no code for Metal. Set .metal or .metallib.");
-    sm_metal_program *program = calloc(1, sizeof *program);
-    if (!program)
-        return sm_fail_memory("a Metal kernel");
     seam_status status = SEAM_ERROR_COMPILE;
     if (desc->metallib)
-        status = build(device, (sm_metal_module *)module, false, desc, program);
+        status = build(device, (sm_metal_module *)module, false, desc, out);
     if (status != SEAM_OK && desc->metal)
-        status = build(device, (sm_metal_module *)module, true, desc, program);
-    if (status != SEAM_OK) {
-        free(program);
-        return status;
-    }
-    *out = &program->base;
-    return SEAM_OK;
+        status = build(device, (sm_metal_module *)module, true, desc, out);
+    return status;
 }
 
 void sm_metal_program_free(sm_driver *driver, sm_program *program)
@@ -154,4 +160,54 @@ void sm_metal_program_free(sm_driver *driver, sm_program *program)
     SM_METAL_POOL;
     SM_GET(((sm_metal_program *)program)->pipeline, release);
     free(program);
+}
+
+// ---- Adoption ----------------------------------------------------------------------------------
+
+static id default_library(sm_metal_driver *metal)
+{
+    id first = metal->default_library;
+    if (first)
+        return first;
+    id made = SM_GET(metal->device, new_default_library);
+    if (atomic_compare_exchange_strong(&metal->default_library, &first, made))
+        return made;
+    SM_GET(made, release); // another thread was quicker
+    return first;
+}
+
+seam_status sm_metal_adopt_library(sm_driver *driver, const void *native,
+                                   const seam_kernel_desc *desc, sm_program **out)
+{
+    SM_METAL_POOL;
+    sm_metal_driver *metal = sm_metal_driver_of(driver);
+    id library = native ? (id)native : default_library(metal);
+    if (!library)
+        return sm_fail(SEAM_ERROR_NOT_FOUND,
+                       "kernel \"%s\": the app's bundle has no default.metallib. Add a .metal file "
+                       "to the app's target, or give a library or source.",
+                       desc->entry);
+    if (!SM_RESPONDS(library, new_function))
+        return sm_fail(SEAM_ERROR_INVALID, "the library is not an MTLLibrary.");
+    SM_TRY(sm_metal_check_device(metal->device, library, "library"));
+    return make_pipeline(metal->device, library, NULL, desc, out);
+}
+
+seam_status sm_metal_adopt_pipeline(sm_driver *driver, const void *native,
+                                    const seam_kernel_desc *desc, sm_program **out)
+{
+    SM_METAL_POOL;
+    const sm_metal_pipeline *given = native;
+    if (!SM_RESPONDS(given->state, own_group_memory))
+        return sm_fail(SEAM_ERROR_INVALID, "the object is not an MTLComputePipelineState.");
+    if (given->reflection && !SM_RESPONDS(given->reflection, arguments))
+        return sm_fail(SEAM_ERROR_INVALID, "the object is not an MTLComputePipelineReflection.");
+    if (desc->constant_count > 0)
+        return sm_fail(SEAM_ERROR_INVALID,
+                       "kernel \"%s\": a pipeline state has its function constants already. Drop "
+                       ".constants, or make the kernel from the library.",
+                       desc->entry);
+    SM_TRY(
+        sm_metal_check_device(sm_metal_driver_of(driver)->device, given->state, "pipeline state"));
+    return hold(SM_GET(given->state, retain), given->reflection, NULL, desc->entry, out);
 }

@@ -1,7 +1,5 @@
-// Follows batches to their end. This is all that Metal's completion threads touch.
-//
-// The host learns of an end from a completion handler, because a failed command buffer may signal
-// no event. The handler then signals it, so that work which waits for it cannot hang.
+// Follows batches to their end. The host learns of an end from a completion handler, because a
+// failed command buffer may signal no event.
 #include "backends/metal/batch.h"
 #include "base/error.h"
 #include "base/numbers.h"
@@ -11,60 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define VALUES_PER_BATCH (UINT64_C(1) << 32)
-
-// It outlives the driver while someone else's command buffer still holds a handler of ours.
-struct sm_metal_progress {
-    sm_mutex lock;
-    sm_condition changed;
-    size_t references; // the driver's, and one for each batch
-    bool closed;
-    sm_link lanes[SM_LANE_COUNT]; // batches, in the order of their commits
-    sm_link spare_events;
-    char failure[384]; // the first; empty if there is none
-};
-
-// ---- Events ------------------------------------------------------------------------------------
-
-static void destroy_event(sm_metal_event *event)
-{
-    SM_GET(event->object, release);
-    free(event);
-}
-
-static sm_metal_event *take_spare_event(sm_metal_progress *progress)
-{
-    sm_metal_event *event = NULL;
-    sm_mutex_lock(&progress->lock);
-    if (!sm_list_empty(&progress->spare_events)) {
-        event = SM_CONTAINER(progress->spare_events.previous, sm_metal_event, link);
-        sm_list_remove(&event->link);
-    }
-    sm_mutex_unlock(&progress->lock);
-    return event;
-}
-
-static seam_status lease_event(sm_metal_driver *metal, sm_metal_event **out)
-{
-    *out = take_spare_event(metal->progress);
-    if (*out)
-        return SEAM_OK;
-    sm_metal_event *event = calloc(1, sizeof *event);
-    if (!event)
-        return sm_fail_memory("a Metal event");
-    event->object = SM_GET(metal->device, new_event);
-    if (!event->object) {
-        free(event);
-        return sm_fail(SEAM_ERROR_DRIVER, "Metal gave no shared event.");
-    }
-    sm_list_init(&event->link);
-    *out = event;
-    return SEAM_OK;
-}
-
 // ---- Lifetimes ---------------------------------------------------------------------------------
 
-sm_metal_progress *sm_metal_progress_create(void)
+sm_metal_progress *sm_metal_progress_create(id device)
 {
     sm_metal_progress *progress = calloc(1, sizeof *progress);
     if (!progress)
@@ -72,8 +19,9 @@ sm_metal_progress *sm_metal_progress_create(void)
     sm_mutex_init(&progress->lock);
     sm_condition_init(&progress->changed);
     progress->references = 1;
-    for (size_t lane = 0; lane < SM_LANE_COUNT; lane++)
-        sm_list_init(&progress->lanes[lane]);
+    progress->device = SM_GET(device, retain);
+    for (size_t lane = 0; lane < SM_COUNT(progress->lanes); lane++)
+        sm_list_init(&progress->lanes[lane].batches);
     sm_list_init(&progress->spare_events);
     return progress;
 }
@@ -82,9 +30,12 @@ sm_metal_progress *sm_metal_progress_create(void)
 static void unlock_or_destroy(sm_metal_progress *progress)
 {
     bool unused = progress->references == 0;
+    if (unused)
+        sm_metal_events_destroy(progress);
     sm_mutex_unlock(&progress->lock);
     if (!unused)
         return;
+    SM_GET(progress->device, release);
     sm_condition_destroy(&progress->changed);
     sm_mutex_destroy(&progress->lock);
     free(progress);
@@ -93,153 +44,125 @@ static void unlock_or_destroy(sm_metal_progress *progress)
 void sm_metal_progress_close(sm_metal_progress *progress)
 {
     sm_mutex_lock(&progress->lock);
-    progress->closed = true;
-    for (sm_link *link = progress->spare_events.next, *next; link != &progress->spare_events;
-         link = next) {
-        next = link->next;
-        destroy_event(SM_CONTAINER(link, sm_metal_event, link));
-    }
     progress->references--;
     unlock_or_destroy(progress);
 }
 
-static void release_kept(sm_metal_batch *batch)
-{
-    while (batch->kept_count > 0)
-        SM_GET(batch->kept[--batch->kept_count], release);
-}
-
-static void unreference_locked(sm_metal_batch *batch)
+static void unreference(sm_metal_batch *batch)
 {
     if (--batch->references > 0)
         return;
-    if (batch->lease) // its owner dropped the command buffer without a commit
-        destroy_event(batch->lease);
-    release_kept(batch);
     batch->progress->references--;
     free(batch->kept);
     free(batch);
 }
 
-static void unreference(sm_metal_batch *batch)
-{
-    sm_metal_progress *progress = batch->progress;
-    sm_mutex_lock(&progress->lock);
-    unreference_locked(batch);
-    unlock_or_destroy(progress);
-}
-
-// ---- The completion handler --------------------------------------------------------------------
-
-static void note_failure(sm_metal_progress *progress, id command_buffer)
-{
-    id error = SM_GET(command_buffer, error);
-    snprintf(progress->failure, sizeof progress->failure, "%s (MTLCommandBufferError %ld)",
-             sm_metal_error_text(error), SM_GET(error, code));
-}
-
-static void end_lease(sm_metal_batch *batch)
-{
-    if (SM_GET(batch->event, signaled_value) < batch->end_value)
-        SM_SEND(batch->event, set_signaled_value, batch->end_value);
-    if (batch->progress->closed)
-        destroy_event(batch->lease);
-    else
-        sm_list_append(&batch->progress->spare_events, &batch->lease->link);
-    batch->lease = NULL;
-}
+// ---- The end of a batch ------------------------------------------------------------------------
 
 // Handlers run in any order, and a fence must not hide the failure of an earlier batch.
-static void advance_lane(sm_link *lane)
+static void advance_lane(sm_metal_progress *progress, sm_lane lane)
 {
-    for (sm_link *link = lane->next, *next; link != lane; link = next) {
-        next = link->next;
+    sm_link *batches = &progress->lanes[lane].batches;
+    bool *has_refusal = &progress->lanes[lane].has_refusal;
+    for (sm_link *link = batches->next; link != batches;) {
         sm_metal_batch *batch = SM_CONTAINER(link, sm_metal_batch, link);
-        if (batch->lease)
+        if (!batch->has_ended)
             return;
-        sm_list_remove(link);
-        unreference_locked(batch);
+        link = link->next;
+        batch->was_refused |= *has_refusal;
+        *has_refusal = batch->was_refused && !batch->is_fence;
+        sm_list_remove(&batch->link);
+        unreference(batch);
     }
 }
 
-static void on_completed(sm_metal_block *block, id command_buffer)
+// The caller then drops the handler's reference.
+static void end_batch(sm_metal_batch *batch, bool has_run)
 {
-    SM_METAL_POOL;
-    sm_metal_batch *batch = block->captured;
     sm_metal_progress *progress = batch->progress;
-    bool failed = SM_GET(command_buffer, status) == MTLCommandBufferStatusError;
-    sm_mutex_lock(&progress->lock);
-    if (failed && !progress->failure[0])
-        note_failure(progress, command_buffer);
-    end_lease(batch);
-    release_kept(batch);
-    for (size_t lane = 0; lane < SM_LANE_COUNT; lane++)
-        advance_lane(&progress->lanes[lane]);
+    batch->has_ended = true;
+    sm_metal_event_return(batch, has_run);
+    while (batch->kept_count > 0)
+        SM_GET(batch->kept[--batch->kept_count], release);
+    advance_lane(progress, batch->lane);
     sm_condition_broadcast(&progress->changed);
-    sm_mutex_unlock(&progress->lock);
+    if (batch->lane == SM_METAL_EXTERNAL && progress->external_ended)
+        progress->external_ended(progress->context);
 }
 
-static void on_block_copied(sm_metal_block *to, const sm_metal_block *from)
-{
-    sm_metal_batch *batch = to->captured = from->captured;
-    sm_mutex_lock(&batch->progress->lock);
-    batch->references++;
-    sm_mutex_unlock(&batch->progress->lock);
-}
-
-static void on_block_disposed(const sm_metal_block *block)
+static void on_completed(void *context, id command_buffer)
 {
     SM_METAL_POOL;
-    unreference(block->captured);
+    sm_metal_batch *batch = context;
+    sm_metal_progress *progress = batch->progress;
+    NSUInteger status = SM_GET(command_buffer, status);
+    id error = SM_GET(command_buffer, error);
+    bool failed = status == MTLCommandBufferStatusError;
+    sm_mutex_lock(&progress->lock);
+    batch->was_refused = failed && SM_GET(error, code) == MTLCommandBufferErrorNotPermitted;
+    if (failed && !batch->was_refused && !progress->failure[0])
+        snprintf(progress->failure, sizeof progress->failure, "%s (MTLCommandBufferError %ld)",
+                 sm_metal_error_text(error), SM_GET(error, code));
+    end_batch(batch, status == MTLCommandBufferStatusCompleted);
+    unreference(batch);
+    unlock_or_destroy(progress);
 }
 
-static void add_handler(sm_metal_batch *batch)
+// Metal need not run the handlers of a command buffer that is dropped without a commit.
+static void on_freed(void *context, id nothing)
 {
-    static const sm_metal_block_descriptor descriptor = {
-        .size = sizeof(sm_metal_block), .copy = on_block_copied, .dispose = on_block_disposed};
-    sm_metal_block block = {.isa = sm_objc.stack_block_class,
-                            .flags = SM_BLOCK_HAS_COPY_DISPOSE,
-                            .invoke = on_completed,
-                            .descriptor = &descriptor,
-                            .captured = batch};
-    SM_SEND(batch->command_buffer, add_completed_handler, &block);
+    (void)nothing;
+    SM_METAL_POOL;
+    sm_metal_batch *batch = context;
+    sm_metal_progress *progress = batch->progress;
+    sm_mutex_lock(&progress->lock);
+    if (!batch->has_ended) {
+        end_batch(batch, false);
+        batch->references--;
+    }
+    unreference(batch);
+    unlock_or_destroy(progress);
 }
 
 // ---- Batches -----------------------------------------------------------------------------------
 
-seam_status sm_metal_batch_create(sm_metal_driver *metal, id command_buffer, sm_metal_batch **out)
+seam_status sm_metal_batch_create(sm_metal_driver *metal, id command_buffer, sm_lane lane,
+                                  sm_metal_batch **out)
 {
     sm_metal_batch *batch = calloc(1, sizeof *batch);
     if (!batch)
         return sm_fail_memory("a Metal command buffer");
-    seam_status status = lease_event(metal, &batch->lease);
-    if (status != SEAM_OK) {
-        free(batch);
-        return status;
-    }
-    batch->event = batch->lease->object;
-    batch->barrier_value = batch->lease->last;
-    batch->end_value = batch->lease->last += VALUES_PER_BATCH;
     batch->command_buffer = SM_GET(command_buffer, retain);
+    batch->lane = lane;
     batch->progress = metal->progress;
-    batch->references = 1;
+    batch->references = 2; // the caller's and the handler's
     sm_list_init(&batch->link);
     sm_mutex_lock(&metal->progress->lock);
     metal->progress->references++;
     sm_mutex_unlock(&metal->progress->lock);
-    add_handler(batch);
+    sm_metal_call_when_completed(command_buffer, on_completed, batch);
     *out = batch;
     return SEAM_OK;
 }
 
 void sm_metal_batch_release(sm_metal_batch *batch)
 {
-    SM_GET(batch->command_buffer, release); // it may run the handler, so not under the lock
-    unreference(batch);
+    sm_metal_progress *progress = batch->progress;
+    id command_buffer = batch->command_buffer;
+    if (command_buffer && !sm_metal_is_committed(batch)) {
+        sm_metal_call_when_freed(command_buffer, on_freed, batch); // which takes the reference
+    } else {
+        sm_mutex_lock(&progress->lock);
+        unreference(batch);
+        unlock_or_destroy(progress);
+    }
+    SM_GET(command_buffer, release); // it may run the handler, so not under the lock
 }
 
-static seam_status keep_locked(sm_metal_batch *batch, id object)
+seam_status sm_metal_batch_keep_locked(sm_metal_batch *batch, id object)
 {
+    if (!batch->keeps_objects)
+        return SEAM_OK;
     if (batch->kept_count == batch->kept_capacity) {
         size_t capacity = SM_MAX(2 * batch->kept_capacity, 16);
         id *kept = realloc(batch->kept, capacity * sizeof *kept);
@@ -257,47 +180,23 @@ seam_status sm_metal_batch_keep(sm_metal_batch *batch, id object)
     if (!batch->keeps_objects)
         return SEAM_OK;
     sm_mutex_lock(&batch->progress->lock);
-    seam_status status = keep_locked(batch, object);
+    seam_status status = sm_metal_batch_keep_locked(batch, object);
     sm_mutex_unlock(&batch->progress->lock);
     return status;
 }
 
-void sm_metal_batch_join_lane(sm_metal_batch *batch, sm_lane lane)
+void sm_metal_batch_join_lane(sm_metal_batch *batch, bool is_fence)
 {
     sm_metal_progress *progress = batch->progress;
     sm_mutex_lock(&progress->lock);
-    if (batch->lease) {
+    if (!batch->is_fence) {
+        batch->is_fence = is_fence;
+        batch->followers = (unsigned)batch->leads_lane << batch->lane;
         batch->references++;
-        sm_list_append(&progress->lanes[lane], &batch->link);
+        sm_list_append(&progress->lanes[batch->lane].batches, &batch->link);
+        advance_lane(progress, batch->lane);
     }
     sm_mutex_unlock(&progress->lock);
-}
-
-// An event only ever rises, so a wait on it stays right when another batch leases it.
-seam_status sm_metal_batch_follow(sm_metal_batch *batch, sm_metal_batch *earlier)
-{
-    sm_mutex_lock(&batch->progress->lock);
-    bool ended = !earlier->lease;
-    sm_mutex_unlock(&batch->progress->lock);
-    if (ended)
-        return SEAM_OK;
-    SM_TRY(sm_metal_batch_keep(batch, earlier->event));
-    SM_SEND(batch->command_buffer, encode_wait, earlier->event, earlier->end_value);
-    return SEAM_OK;
-}
-
-void sm_metal_batch_follow_lane(sm_metal_batch *batch, sm_lane lane)
-{
-    sm_link *list = &batch->progress->lanes[lane];
-    sm_mutex_lock(&batch->progress->lock);
-    for (sm_link *link = list->previous; link != list; link = link->previous) {
-        sm_metal_batch *earlier = SM_CONTAINER(link, sm_metal_batch, link);
-        if (earlier->lease)
-            SM_SEND(batch->command_buffer, encode_wait, earlier->event, earlier->end_value);
-        if (earlier->follows_lane)
-            break;
-    }
-    sm_mutex_unlock(&batch->progress->lock);
 }
 
 // ---- Fences ------------------------------------------------------------------------------------
@@ -308,13 +207,15 @@ seam_status sm_metal_fence_wait(sm_driver *driver, sm_fence *fence, uint64_t dea
     const sm_metal_batch *batch = sm_metal_batch_of(fence);
     seam_status status = SEAM_OK;
     sm_mutex_lock(&progress->lock);
-    while (status == SEAM_OK && (batch->lease || !sm_list_empty(&batch->link)))
+    while (status == SEAM_OK && !(batch->has_ended && sm_list_empty(&batch->link)))
         if (!sm_condition_wait(&progress->changed, &progress->lock, deadline))
             status = SEAM_ERROR_TIMEOUT;
     if (status == SEAM_OK && progress->failure[0])
         status = sm_fail(SEAM_ERROR_DEVICE_LOST,
                          "a Metal command buffer failed: %s. Close the device and open it again.",
                          progress->failure);
+    else if (status == SEAM_OK && batch->was_refused)
+        status = SEAM_ERROR_NOT_PERMITTED;
     sm_mutex_unlock(&progress->lock);
     return status;
 }
@@ -324,4 +225,13 @@ void sm_metal_fence_free(sm_driver *driver, sm_fence *fence)
     (void)driver;
     SM_METAL_POOL;
     sm_metal_batch_release(sm_metal_batch_of(fence));
+}
+
+void sm_metal_external_watch(sm_driver *driver, void (*ended)(void *context), void *context)
+{
+    sm_metal_progress *progress = sm_metal_driver_of(driver)->progress;
+    sm_mutex_lock(&progress->lock);
+    progress->external_ended = ended;
+    progress->context = context;
+    sm_mutex_unlock(&progress->lock);
 }

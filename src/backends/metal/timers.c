@@ -12,6 +12,7 @@ static seam_status retain_open(sm_metal_driver *metal, sm_lane lane, id *out)
 {
     sm_metal_batch *batch;
     SM_TRY(sm_metal_lane_batch(metal, lane, &batch));
+    SM_TRY(sm_metal_follow_lane(batch)); // or it might end before earlier work
     *out = SM_GET(batch->command_buffer, retain);
     return SEAM_OK;
 }

@@ -13,7 +13,7 @@ typedef struct result {
     sm_link link;
     sm_guards *guards;
     sm_stage stage;
-    uint64_t serial;
+    uint64_t first, serial; // the batches that it may depend on
 } result;
 
 // ---- Judging -----------------------------------------------------------------------------------
@@ -133,6 +133,7 @@ void sm_results_judge(sm_check *check)
             return;
         link = link->next;
         if (!sm_timeline_is_lost(&device->timeline) &&
+            !sm_timeline_refused_since(&device->timeline, SM_LANE_WORK, oldest->first) &&
             sm_stage_sync(device->driver, oldest->stage, SEAM_ACCESS_READ) == SEAM_OK)
             judge(check, oldest->guards, (const void *)oldest->stage.host);
         sm_staging_give(&device->engine.staging, oldest->stage, SM_LANE_WORK, 0);
@@ -168,6 +169,7 @@ static seam_status fetch(sm_check *check, sm_guards *guards, result *made)
     seam_status status = sm_encode_copy(
         &encoder, made->stage.place, (sm_place){guards->tallies->memory, 0}, guards->tally_bytes);
     made->serial = sm_device_latest(device);
+    made->first = sm_timeline_reached(&device->timeline, SM_LANE_WORK) + 1;
     if (status != SEAM_OK) {
         sm_staging_give(staging, made->stage, SM_LANE_WORK, made->serial);
         return status;

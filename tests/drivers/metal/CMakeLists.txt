@@ -19,7 +19,7 @@ execute_process(COMMAND ${METAL_MODEL_CXX} --version OUTPUT_VARIABLE toolchain)
 add_library(metal_model SHARED
   blit.c buffer.c command_buffer.c compiler.c compute.c constants.c control.c device.c foundation.c
   grid.c library.c pool.c queue.c reflection.c resource.c runtime.c sampler.c send.c signature.c
-  support.c texture.c tokens.c translate.c)
+  support.c surface.c texture.c tokens.c translate.c)
 set_target_properties(metal_model PROPERTIES
   C_STANDARD 11 C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)
 target_compile_definitions(metal_model PRIVATE _GNU_SOURCE)

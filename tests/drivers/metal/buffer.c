@@ -41,6 +41,7 @@ void *buffer_no_copy(SELF(object), void *bytes, NSUInteger length, NSUInteger op
 {
     NSUInteger page = profile()->page_size;
     check_host_bytes(bytes, options);
+    REQUIRE(!profile()->simulator, "the Simulator crashes on a no-copy buffer");
     REQUIRE(
         (uintptr_t)bytes % page == 0 && length % page == 0,
         "a no-copy buffer's pointer (%p) and length (%lu) must be multiples of the page size, %lu",

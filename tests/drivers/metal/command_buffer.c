@@ -100,7 +100,8 @@ void command_buffer_retire(command_buffer *self)
         handler *first = self->handlers;
         self->handlers = first->next;
         void *pool = objc_autoreleasePoolPush();
-        ((void (*)(block *, void *))first->block->invoke)(first->block, self);
+        if (self->status != NOT_ENQUEUED || !skips_dropped_handlers)
+            ((void (*)(block *, void *))first->block->invoke)(first->block, self);
         objc_autoreleasePoolPop(pool);
         block_release(first->block);
         free(first);
@@ -124,15 +125,25 @@ static void destroy(void *destroyed)
     command_buffer *self = destroyed;
     REQUIRE(self->status == NOT_ENQUEUED || self->finished,
             "a command buffer had one release too many: it is borrowed unless retained");
-    /* Metal also runs the handlers of a command buffer that is dropped without a commit. */
+    /* Metal may also run the handlers of a command buffer that is dropped without a commit. */
     if (self->status == NOT_ENQUEUED) {
         unpin(self);
         queue_free_slot(self->queue);
         command_buffer_retire(self);
     }
+    release(self->associated);
     release(self->error);
     release(self->queue);
     child_destroy(self);
+}
+
+EXPORT void objc_setAssociatedObject(void *owner, const void *key, void *value, uintptr_t policy)
+{
+    command_buffer *self = expect(owner, &command_buffer_class);
+    REQUIRE(key && policy == 1, "only OBJC_ASSOCIATION_RETAIN_NONATOMIC is modelled");
+    if (!self->associated)
+        self->associated = array_new();
+    array_add(self->associated, retain(expect(value, NULL)));
 }
 
 static void require_uncommitted(const command_buffer *self, SEL selector)
@@ -164,7 +175,13 @@ static void commit(SELF(command_buffer))
 static void wait_until_completed(SELF(command_buffer))
 {
     REQUIRE(self->status >= COMMITTED, "waitUntilCompleted before commit never returns");
-    queue_wait(self);
+    queue_wait(self, false);
+}
+
+static void wait_until_scheduled(SELF(command_buffer))
+{
+    REQUIRE(self->status >= COMMITTED, "waitUntilScheduled before commit never returns");
+    queue_wait(self, true);
 }
 
 static void add_handler(SELF(command_buffer), block *completed)
@@ -191,6 +208,7 @@ static void run_event(void *payload)
 static void encode_event(command_buffer *self, SEL selector, event_command encoded)
 {
     require_between_encoders(self, selector);
+    event_command_count++;
     use(self, expect(encoded.event, &event_class));
     *(event_command *)record(self, run_event, sizeof encoded) = encoded;
 }
@@ -231,6 +249,7 @@ static const method methods[] = {METHOD("blitCommandEncoder", open_blit),
                                  METHOD("enqueue", enqueue),
                                  METHOD("commit", commit),
                                  METHOD("waitUntilCompleted", wait_until_completed),
+                                 METHOD("waitUntilScheduled", wait_until_scheduled),
                                  METHOD("status", get_status),
                                  METHOD("retainedReferences", get_retains),
                                  METHOD("addCompletedHandler:", add_handler),
@@ -243,6 +262,47 @@ static const method methods[] = {METHOD("blitCommandEncoder", open_blit),
 
 const class_info command_buffer_class = {
     "MTLCommandBuffer", sizeof(command_buffer), destroy, methods, NULL, NULL};
+
+/* An MPSCommandBuffer holds a command buffer, which it may swap for a new one. */
+typedef struct {
+    object base;
+    command_buffer *root;
+} mps_wrapper;
+
+static command_buffer *open_retained(struct queue *queue)
+{
+    void *pool = objc_autoreleasePoolPush();
+    command_buffer *opened = retain(queue_open(queue, true));
+    objc_autoreleasePoolPop(pool);
+    return opened;
+}
+
+void *mps_command_buffer(void *queue)
+{
+    mps_wrapper *self = object_new(&mps_class);
+    self->root = open_retained(expect(queue, &queue_class));
+    return self;
+}
+
+static void commit_and_continue(SELF(mps_wrapper))
+{
+    command_buffer *old = self->root;
+    commit(old, selector);
+    self->root = open_retained(old->queue);
+    release(old);
+}
+
+static void mps_destroy(void *self)
+{
+    release(((mps_wrapper *)self)->root);
+}
+
+GETTER(mps_root, mps_wrapper, void *, self->root)
+
+static const method mps_methods[] = {
+    METHOD("rootCommandBuffer", mps_root), METHOD("commitAndContinue", commit_and_continue), {0}};
+const class_info mps_class = {
+    "MPSCommandBuffer", sizeof(mps_wrapper), mps_destroy, mps_methods, NULL, NULL};
 
 command_buffer *encoding(encoder *self)
 {

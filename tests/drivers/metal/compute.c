@@ -286,6 +286,7 @@ static void dispatch_groups(SELF(compute), MTLSize groups, MTLSize group)
 
 static void dispatch_indirect(SELF(compute), resource *buffer, NSUInteger offset, MTLSize group)
 {
+    REQUIRE(!profile()->direct_grids_only, "this GPU has no indirect dispatch");
     use(encoding(&self->base), expect(buffer, &buffer_class));
     REQUIRE(offset % 4 == 0 && fits(offset, 3 * sizeof(uint32_t), buffer->length),
             "indirect counts need 12 bytes at a multiple of 4, not at %lu of %lu", offset,

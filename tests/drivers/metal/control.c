@@ -7,6 +7,8 @@
 
 atomic_bool refuse_no_copy, refuse_allocation;
 atomic_long next_commit_error;
+atomic_bool in_background, sandboxed, skips_dropped_handlers;
+atomic_size_t event_command_count;
 static atomic_bool leaks_allowed;
 
 static size_t live_objects(void)
@@ -45,6 +47,26 @@ static void check_leaks(bool enabled)
     leaks_allowed = !enabled;
 }
 
+static void set_background(bool is_in_background)
+{
+    in_background = is_in_background;
+}
+
+static void set_sandboxed(bool is_sandboxed)
+{
+    sandboxed = is_sandboxed;
+}
+
+static size_t event_commands(void)
+{
+    return event_command_count;
+}
+
+static void run_dropped_handlers(bool run)
+{
+    skips_dropped_handlers = !run;
+}
+
 EXPORT const metal_model_controls metal_model = {
     .live_objects = live_objects,
     .commits = commit_count,
@@ -55,6 +77,13 @@ EXPORT const metal_model_controls metal_model = {
     .refuse_next_allocation = refuse_next_allocation,
     .check_leaks = check_leaks,
     .another_device = another_device,
+    .set_background = set_background,
+    .set_sandboxed = set_sandboxed,
+    .event_commands = event_commands,
+    .run_dropped_handlers = run_dropped_handlers,
+    .set_default_library = set_default_library,
+    .mps_command_buffer = mps_command_buffer,
+    .surface = surface_new,
 };
 
 /* The library is never unloaded, so this runs at exit, after the program's own exit handlers. */

@@ -10,6 +10,7 @@
 static const machine_profile profiles[] = {
     {.key = "apple",
      .name = "Metal model (Apple silicon)",
+     .release = 15,
      .apple_family = true,
      .unified = true,
      .has_gpu_address = true,
@@ -21,6 +22,7 @@ static const machine_profile profiles[] = {
      .working_set = 10 * GIB},
     {.key = "intel-discrete",
      .name = "Metal model (Intel Mac, discrete GPU)",
+     .release = 14,
      .has_gpu_address = true,
      .page_size = 4096,
      .constant_alignment = 32,
@@ -30,6 +32,7 @@ static const machine_profile profiles[] = {
      .working_set = 4 * GIB},
     {.key = "intel-integrated",
      .name = "Metal model (Intel Mac, integrated GPU)",
+     .release = 12,
      .unified = true,
      .low_power = true,
      .page_size = 4096,
@@ -40,12 +43,39 @@ static const machine_profile profiles[] = {
      .working_set = 3 * GIB / 2},
     {.key = "apple3",
      .name = "Metal model (A10)",
+     .release = 13,
+     .hides_use = true,
      .apple_family = true,
      .unified = true,
      .whole_groups_only = true,
      .page_size = 16384,
      .constant_alignment = 4,
      .linear_alignment = 16,
+     .simd_width = 32,
+     .max_buffer_length = GIB / 4,
+     .working_set = GIB},
+    {.key = "apple2",
+     .name = "Metal model (A8)",
+     .release = 12,
+     .apple_family = true,
+     .unified = true,
+     .whole_groups_only = true,
+     .direct_grids_only = true,
+     .page_size = 16384,
+     .constant_alignment = 4,
+     .linear_alignment = 64,
+     .simd_width = 32,
+     .max_buffer_length = GIB / 4,
+     .working_set = GIB / 2},
+    {.key = "simulator",
+     .name = "Metal model (iOS simulator GPU)",
+     .release = 15,
+     .simulator = true,
+     .apple_family = true,
+     .whole_groups_only = true,
+     .page_size = 16384,
+     .constant_alignment = 256,
+     .linear_alignment = 256,
      .simd_width = 32,
      .max_buffer_length = GIB / 4,
      .working_set = GIB},
@@ -59,7 +89,9 @@ static void choose_profile(void)
     for (size_t i = 0; i < sizeof profiles / sizeof profiles[0] && !chosen; i++)
         if (!key || !*key || strcmp(key, profiles[i].key) == 0)
             chosen = &profiles[i];
-    REQUIRE(chosen, "METAL_MODEL is \"%s\"; use apple, apple3, intel-discrete or intel-integrated",
+    REQUIRE(chosen,
+            "METAL_MODEL is \"%s\"; use apple, apple3, apple2, simulator, "
+            "intel-discrete or intel-integrated",
             key);
 }
 
@@ -130,7 +162,8 @@ static BOOL supports_family(SELF(object), long family)
 {
     enum {
         APPLE1 = 1001,
-        APPLE3 = 1003,
+        APPLE2,
+        APPLE3,
         APPLE7 = 1007,
         MAC1 = 2001,
         MAC2,
@@ -138,6 +171,8 @@ static BOOL supports_family(SELF(object), long family)
         COMMON3 = 3003,
         METAL3 = 5001
     };
+    if (profile()->simulator || profile()->direct_grids_only)
+        return (BOOL)(family == APPLE1 || family == APPLE2);
     if (profile()->whole_groups_only)
         return (BOOL)(family >= APPLE1 && family <= APPLE3);
     if (family >= APPLE1 && family <= APPLE7)
@@ -200,7 +235,27 @@ static const method methods[] = {
     METHOD("newComputePipelineStateWithFunction:options:reflection:error:",
            pipeline_with_reflection),
     METHOD("newSamplerStateWithDescriptor:", sampler_new),
-    METHOD("newSharedEvent", event_new),
+    METHOD("newSharedEvent", shared_event_new),
+    METHOD("newEvent", event_new),
+    METHOD("newDefaultLibrary", library_default),
+    METHOD("newTextureWithDescriptor:iosurface:plane:", texture_over_surface),
     {0}};
 
 const class_info device_class = {"MTLDevice", sizeof(object), destroy, methods, NULL, NULL};
+
+typedef struct {
+    long major, minor, patch;
+} system_version;
+
+static BOOL is_at_least(SELF(object), system_version version)
+{
+    return (BOOL)(version.major <= profile()->release);
+}
+
+GETTER(process_info, object, void *, autorelease(object_new(&process_class)))
+
+static const method process_methods[] = {METHOD("isOperatingSystemAtLeastVersion:", is_at_least),
+                                         {0}};
+static const method process_makers[] = {METHOD("processInfo", process_info), {0}};
+const class_info process_class = {"NSProcessInfo", sizeof(object), NULL,
+                                  process_methods, NULL,           process_makers};

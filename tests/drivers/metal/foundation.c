@@ -1,6 +1,7 @@
 /* Blocks, dispatch data, and the Foundation classes that Metal's methods take and return. */
 #include "runtime.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,10 +13,17 @@ enum {
     BLOCK_IS_GLOBAL = 1 << 28
 };
 
+/* A compiler's blocks have the class from the blocks runtime that the program links. */
+static bool is_stack_block(const block *source)
+{
+    return source->isa == _NSConcreteStackBlock ||
+           source->isa == dlsym(dlopen(NULL, RTLD_NOW), "_NSConcreteStackBlock");
+}
+
 block *block_copy(block *source)
 {
     REQUIRE(source, "nil was passed where a block is required");
-    REQUIRE(source->isa == _NSConcreteStackBlock || source->isa == _NSConcreteGlobalBlock,
+    REQUIRE(source->isa == _NSConcreteGlobalBlock || (source->isa && is_stack_block(source)),
             "a block's isa must be _NSConcreteStackBlock or _NSConcreteGlobalBlock");
     REQUIRE(source->invoke && source->descriptor && source->descriptor->size >= sizeof *source,
             "a block needs an invoke function and a descriptor that gives its whole size");

@@ -18,13 +18,19 @@ typedef struct {
 
 static NSUInteger newest_version(void)
 {
-    return profile()->has_gpu_address ? 3 << 16 : 2 << 16 | 4;
+    long release = profile()->release;
+    return (NSUInteger)(release >= 13 ? 3 << 16 | (release - 13) : 2 << 16 | (release - 8));
 }
+
+/* Metal's default follows the SDK that the program was linked with. */
+enum {
+    DEFAULT_VERSION = 1 << 16 | 2
+};
 
 static void *options_new(SELF(object))
 {
     compile_options *made = object_new(&options_class);
-    made->version = newest_version();
+    made->version = DEFAULT_VERSION;
     return made;
 }
 
@@ -76,7 +82,7 @@ static void *build(object *device, const char *source, NSUInteger version, void 
 void *library_from_source(SELF(object), void *source, void *options, void **error)
 {
     const compile_options *given = options ? expect(options, &options_class) : NULL;
-    return build(self, string_text(source), given ? given->version : newest_version(), error);
+    return build(self, string_text(source), given ? given->version : DEFAULT_VERSION, error);
 }
 
 static void *unpack(object *device, const char *bytes, size_t size, void **error)
@@ -104,6 +110,21 @@ void *library_from_url(SELF(object), void *url, void **error)
                        : refuse(error, FILE_NOT_FOUND, "library not found");
     free(bytes);
     return made;
+}
+
+static char *_Atomic default_source;
+
+void set_default_library(const char *source)
+{
+    free(atomic_exchange(&default_source, source ? format_text("%s", source) : NULL));
+}
+
+void *library_default(SELF(object))
+{
+    const char *path = getenv("METAL_MODEL_DEFAULT_LIBRARY");
+    if (path && !default_source)
+        default_source = read_file(path, NULL);
+    return default_source ? build(self, default_source, newest_version(), NULL) : NULL;
 }
 
 static void *function_new(SELF(pipeline), void *name)

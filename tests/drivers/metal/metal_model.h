@@ -30,6 +30,22 @@ typedef struct metal_model_controls {
     void (*check_leaks)(bool enabled);
     /* A second GPU of the same kind, which no list shows. The caller releases it. */
     void *(*another_device)(void);
+    /* In the background, each command buffer that has not been scheduled fails as NotPermitted. */
+    void (*set_background)(bool is_in_background);
+    /* newSharedEvent gives nil, as in some sandboxes. */
+    void (*set_sandboxed)(bool is_sandboxed);
+    /* The number of signals and waits encoded so far. */
+    size_t (*event_commands)(void);
+    /* Whether the handlers of a command buffer that is dropped uncommitted run. They do at first.
+     */
+    void (*run_dropped_handlers)(bool run);
+    /* The MSL text of the app's default.metallib, which is copied. NULL, as at first, for none. */
+    void (*set_default_library)(const char *source);
+    /* An MPSCommandBuffer on a queue. The caller releases it. */
+    void *(*mps_command_buffer)(void *queue);
+    /* A zero-filled IOSurface with padded rows, of the format "BGRA", "420v" or "2vuy". The caller
+     * releases it. */
+    void *(*surface)(const char *format, size_t width, size_t height);
 } metal_model_controls;
 
 #endif

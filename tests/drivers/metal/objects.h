@@ -60,6 +60,8 @@ enum {
 typedef struct {
     const char *key, *name;
     bool apple_family, unified, low_power, has_gpu_address, whole_groups_only;
+    bool simulator, direct_grids_only, hides_use;
+    long release; /* the version of macOS of the same year */
     NSUInteger page_size, constant_alignment, linear_alignment, simd_width;
     NSUInteger max_buffer_length, working_set;
 } machine_profile;
@@ -83,6 +85,10 @@ void *child_device(SELF(device_child));
 
 extern atomic_bool refuse_no_copy, refuse_allocation;
 extern atomic_long next_commit_error;
+
+/* And settings that last. */
+extern atomic_bool in_background, sandboxed, skips_dropped_handlers;
+extern atomic_size_t event_command_count;
 
 /* resource.c */
 
@@ -136,6 +142,7 @@ typedef struct {
     texture_shape shape;
     NSUInteger buffer_offset;
     mm_texture texels;
+    void *surface;
 } texture;
 
 /* A box of texels, or the bytes that it is copied to or from. */
@@ -147,11 +154,22 @@ typedef struct {
 NSUInteger pixel_size(NSUInteger format);
 void *texture_new(SELF(object), void *descriptor);
 void *texture_over_buffer(SELF(resource), void *descriptor, NSUInteger offset, NSUInteger pitch);
+void *texture_over_surface(SELF(object), void *descriptor, void *surface, NSUInteger plane);
 /* Checks the region, and finds it in the GPU's copy. */
 box texture_box(const texture *self, NSUInteger slice, NSUInteger level, MTLRegion region);
 /* Checks the pitches of linear memory for `size` texels, and returns the bytes that they span. */
 NSUInteger linear_span(const texture *self, box linear, MTLSize size);
 void copy_box(box to, box from, MTLSize size, NSUInteger pixel);
+
+/* surface.c */
+
+typedef struct {
+    box bytes;
+    NSUInteger width, height, element;
+} surface_plane;
+
+void *surface_new(const char *format, size_t width, size_t height);
+surface_plane plane_of(void *surface, NSUInteger plane);
 
 /* command_buffer.c */
 
@@ -176,8 +194,10 @@ typedef struct command_buffer {
     command *commands, **last_command;
     struct use *uses;
     struct handler *handlers, **last_handler;
+    void *associated; /* an array, or NULL */
 } command_buffer;
 
+void *mps_command_buffer(void *queue);
 command_buffer *command_buffer_new(struct queue *queue, object *device, bool retains);
 /* Appends a command and returns its zeroed payload. With no `run` it only holds the memory. */
 void *record(command_buffer *self, void (*run)(void *payload), size_t size);
@@ -203,10 +223,12 @@ command_buffer *encoding(encoder *self);
 
 void *queue_new(SELF(object));
 void *queue_with_limit(SELF(object), NSUInteger limit);
+void *queue_open(struct queue *self, bool retains);
 void *event_new(SELF(object));
+void *shared_event_new(SELF(object));
 void queue_enqueue(command_buffer *commands);
 void queue_commit(command_buffer *commands);
-void queue_wait(command_buffer *commands);
+void queue_wait(command_buffer *commands, bool until_scheduled);
 void queue_free_slot(struct queue *self);
 /* Called on a queue's thread. */
 void event_signal(void *signalled, uint64_t value);
@@ -239,6 +261,8 @@ typedef struct {
 void *library_from_source(SELF(object), void *source, void *options, void **error);
 void *library_from_data(SELF(object), void *data, void **error);
 void *library_from_url(SELF(object), void *url, void **error);
+void *library_default(SELF(object));
+void set_default_library(const char *source);
 void *pipeline_new(SELF(object), void *function, void **error);
 
 /* constants.c */

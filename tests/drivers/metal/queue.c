@@ -9,13 +9,15 @@
  * Later ones start at once, which keeps long runs short. */
 enum {
     DEFAULT_LIMIT = 64,
-    LATE_COMMITS = 128
+    LATE_COMMITS = 128,
+    NOT_PERMITTED = 7
 };
 static const double late_seconds = 0.001, patience_seconds = 20;
 
 typedef struct {
     device_child child;
     uint64_t value;
+    bool is_shared;
 } event;
 
 /* A queue's thread. It outlives the queue, whose last release may happen on it. */
@@ -111,7 +113,10 @@ static void run_first(engine *self)
     if (!self->first)
         self->last = &self->first;
     self->busy = true;
+    if (in_background && !commands->error_code)
+        commands->error_code = NOT_PERMITTED;
     commands->status = SCHEDULED;
+    pthread_cond_broadcast(&progress);
     pthread_mutex_unlock(&lock);
 
     command_buffer_execute(commands);
@@ -188,10 +193,10 @@ void queue_commit(command_buffer *commands)
     pthread_cond_broadcast(&work);
 }
 
-void queue_wait(command_buffer *commands)
+void queue_wait(command_buffer *commands, bool until_scheduled)
 {
     pthread_mutex_lock(&lock);
-    while (!commands->finished) {
+    while (until_scheduled ? commands->status < SCHEDULED : !commands->finished) {
         REQUIRE(commands->queue->engine != this_engine,
                 "waitUntilCompleted in a completion handler of the same queue never returns");
         bool woken = wait_for_progress(host_time() + patience_seconds);
@@ -211,7 +216,7 @@ void queue_free_slot(queue *self)
 }
 
 /* Metal blocks at the limit. So does the model, but only while some work can still finish. */
-static void *open_command_buffer(queue *self, bool retains)
+void *queue_open(queue *self, bool retains)
 {
     pthread_mutex_lock(&lock);
     while (self->uncompleted >= self->limit) {
@@ -250,8 +255,8 @@ static void queue_destroy(void *destroyed)
     release(self->child.device);
 }
 
-GETTER(open_retaining, queue, void *, open_command_buffer(self, true))
-GETTER(open_unretaining, queue, void *, open_command_buffer(self, false))
+GETTER(open_retaining, queue, void *, queue_open(self, true))
+GETTER(open_unretaining, queue, void *, queue_open(self, false))
 
 static const method queue_methods[] = {
     METHOD("commandBuffer", open_retaining),
@@ -265,6 +270,14 @@ const class_info queue_class = {"MTLCommandQueue", sizeof(queue), queue_destroy,
 void *event_new(SELF(object))
 {
     return child_new(&event_class, self);
+}
+
+void *shared_event_new(SELF(object))
+{
+    event *made = sandboxed ? NULL : event_new(self, selector);
+    if (made)
+        made->is_shared = true;
+    return made;
 }
 
 void event_signal(void *signalled, uint64_t value)
@@ -293,6 +306,7 @@ void event_wait(void *awaited, uint64_t value)
 
 static uint64_t get_value(SELF(event))
 {
+    REQUIRE(self->is_shared, "only an MTLSharedEvent answers %s", selector_name(selector));
     pthread_mutex_lock(&lock);
     uint64_t value = self->value;
     pthread_mutex_unlock(&lock);

@@ -29,11 +29,11 @@ void *pipeline_with_reflection(SELF(object), void *function, NSUInteger options,
     return made;
 }
 
-static void *bindings(SELF(described))
+static void *list(const described *self, const class_info *class)
 {
     void *array = array_new();
     for (const mm_parameter *parameter = self->parameters; parameter->kind != MM_END; parameter++)
-        array_add(array, describe(&binding_class, parameter));
+        array_add(array, describe(class, parameter));
     return autorelease(array);
 }
 
@@ -65,25 +65,32 @@ static NSUInteger array_length(SELF(described))
 GETTER(binding_name, described, void *, autorelease(string_new(self->parameters->name)))
 GETTER(binding_index, described, NSUInteger, self->parameters->index)
 GETTER(binding_access, described, NSUInteger, self->parameters->writes ? 1 : 0)
-GETTER(binding_used, described, BOOL, 1)
+GETTER(binding_used, described, BOOL, (BOOL)!profile()->hides_use)
+GETTER(argument_active, described, BOOL, 1)
+GETTER(bindings, described, void *, list(self, &binding_class))
+GETTER(arguments, described, void *, list(self, &argument_class))
 GETTER(data_type, described, NSUInteger, buffer_parameter(self, selector)->data_type)
 GETTER(data_size, described, NSUInteger, buffer_parameter(self, selector)->size)
 GETTER(data_alignment, described, NSUInteger, buffer_parameter(self, selector)->alignment)
 
-static const method reflection_methods[] = {METHOD("bindings", bindings), {0}};
-static const method binding_methods[] = {METHOD("name", binding_name),
-                                         METHOD("type", binding_type),
-                                         METHOD("index", binding_index),
-                                         METHOD("access", binding_access),
-                                         METHOD("isUsed", binding_used),
-                                         METHOD("textureType", texture_type),
-                                         METHOD("arrayLength", array_length),
-                                         METHOD("bufferDataType", data_type),
-                                         METHOD("bufferDataSize", data_size),
-                                         METHOD("bufferAlignment", data_alignment),
-                                         {0}};
+static const method reflection_methods[] = {
+    METHOD("bindings", bindings), METHOD("arguments", arguments), {0}};
+static const method binding_methods[] = {METHOD("isUsed", binding_used), {0}};
+static const method argument_methods[] = {METHOD("isActive", argument_active), {0}};
+static const method common_methods[] = {METHOD("name", binding_name),
+                                        METHOD("type", binding_type),
+                                        METHOD("index", binding_index),
+                                        METHOD("access", binding_access),
+                                        METHOD("textureType", texture_type),
+                                        METHOD("arrayLength", array_length),
+                                        METHOD("bufferDataType", data_type),
+                                        METHOD("bufferDataSize", data_size),
+                                        METHOD("bufferAlignment", data_alignment),
+                                        {0}};
 
 const class_info reflection_class = {
     "MTLComputePipelineReflection", sizeof(described), NULL, reflection_methods, NULL, NULL};
-const class_info binding_class = {"MTLBinding", sizeof(described), NULL, binding_methods, NULL,
-                                  NULL};
+const class_info binding_class = {"MTLBinding",    sizeof(described), NULL,
+                                  binding_methods, common_methods,    NULL};
+const class_info argument_class = {"MTLArgument",    sizeof(described), NULL,
+                                   argument_methods, common_methods,    NULL};

@@ -32,7 +32,11 @@ static const class_info *const classes[] = {&string_class,
                                             &constants_class,
                                             &values_class,
                                             &sampler_descriptor_class,
-                                            &sampler_class};
+                                            &sampler_class,
+                                            &process_class,
+                                            &mps_class,
+                                            &surface_class,
+                                            &argument_class};
 
 enum {
     CLASS_COUNT = sizeof classes / sizeof classes[0]
@@ -206,6 +210,8 @@ static struct selector *selector_new(const char *name)
     selector->returns_struct = strcmp(name, "maxThreadsPerThreadgroup") == 0;
 #endif
     if (strcmp(name, "gpuAddress") == 0 && !profile()->has_gpu_address)
+        return selector;
+    if (strcmp(name, "bindings") == 0 && profile()->release < 13)
         return selector;
     for (size_t i = 0; i < CLASS_COUNT; i++) {
         const method *lists[] = {classes[i]->methods, classes[i]->inherited, object_methods};

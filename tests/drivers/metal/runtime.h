@@ -78,7 +78,8 @@ extern const class_info string_class, array_class, error_class, url_class, pool_
     device_class, buffer_class, texture_class, descriptor_class, queue_class, event_class,
     command_buffer_class, blit_class, compute_class, options_class, library_class, function_class,
     pipeline_class, reflection_class, binding_class, constant_class, constants_class, values_class,
-    sampler_descriptor_class, sampler_class;
+    sampler_descriptor_class, sampler_class, process_class, mps_class, surface_class,
+    argument_class;
 
 void *object_new(const class_info *class);
 /* Fails unless `self` is a live object, of `class` if that is not NULL. Returns `self`. */

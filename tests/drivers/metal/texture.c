@@ -159,6 +159,8 @@ void *texture_over_buffer(SELF(resource), void *descriptor, NSUInteger offset, N
     REQUIRE(shape.options == self->options,
             "a buffer-backed texture's resourceOptions (%#lx) must match its buffer's (%#lx)",
             shape.options, self->options);
+    REQUIRE(storage_mode(self) == PRIVATE || !profile()->simulator,
+            "in the Simulator a buffer-backed texture needs a Private buffer");
     REQUIRE(!(shape.usage & USAGE_RENDER_TARGET) || profile()->apple_family,
             "a buffer-backed render target needs an Apple-family GPU");
     REQUIRE(offset % alignment == 0 && pitch % alignment == 0,
@@ -173,6 +175,29 @@ void *texture_over_buffer(SELF(resource), void *descriptor, NSUInteger offset, N
     made->memory.options = self->options;
     made->buffer_offset = offset;
     return lay_out(made, shape, pitch);
+}
+
+void *texture_over_surface(SELF(object), void *descriptor, void *surface, NSUInteger plane)
+{
+    texture_shape shape = checked_shape(descriptor);
+    surface_plane under = plane_of(surface, plane);
+    REQUIRE(shape.type == TYPE_2D && shape.levels == 1 && shape.options >> 4 != PRIVATE,
+            "an IOSurface's texture is 2D, has one mipmap level, and is not Private");
+    REQUIRE(shape.width <= under.width && shape.height <= under.height &&
+                pixel_size(shape.format) == under.element,
+            "an IOSurface's texture must fit its plane, and have texels of the plane's size");
+    texture *made =
+        resource_new(&texture_class, self, under.bytes.image_pitch, SHARED << 4, under.bytes.start);
+    if (!made)
+        return NULL;
+    made->surface = retain(surface);
+    return lay_out(made, shape, under.bytes.row_pitch);
+}
+
+static void destroy(void *self)
+{
+    resource_destroy(self);
+    release(((texture *)self)->surface);
 }
 
 box texture_box(const texture *self, NSUInteger slice, NSUInteger level, MTLRegion region)
@@ -285,5 +310,5 @@ static const method methods[] = {
     METHOD("replaceRegion:mipmapLevel:slice:withBytes:bytesPerRow:bytesPerImage:", replace_region),
     {0}};
 
-const class_info texture_class = {"MTLTexture", sizeof(texture),  resource_destroy,
+const class_info texture_class = {"MTLTexture", sizeof(texture),  destroy,
                                   methods,      resource_methods, NULL};

@@ -45,12 +45,6 @@ static id object_at(id self, SEL selector, NSUInteger index)
     return (id)&bindings[index];
 }
 
-static BOOL responds_to(id self, SEL selector, SEL message)
-{
-    (void)self, (void)selector, (void)message;
-    return 1;
-}
-
 static void stand_in(void)
 {
     sm_objc.type.send = get_type;
@@ -66,7 +60,7 @@ static void stand_in(void)
     sm_objc.name.send = get_name;
     sm_objc.utf8.send = get_utf8;
     sm_objc.object_at.send = object_at;
-    sm_objc.responds_to.send = responds_to;
+    sm_objc.trusts_bindings = true;
 }
 
 // ---- The rules ---------------------------------------------------------------------------------
