@@ -21,7 +21,7 @@ run_sanitized = OCL_ICD_VENDORS=pocl.icd UBSAN_OPTIONS=print_stacktrace=1 \
     LSAN_OPTIONS="suppressions='$(CURDIR)/.ci/leaks.supp':print_suppressions=0:intercept_tls_get_addr=0" \
     $(call run_tests,$(BUILD)-sanitize)
 
-.PHONY: all demo test test-all lint sanitize sanitize-threads soak fuzz install package docs abi clean help
+.PHONY: all demo test test-all test-swift generated lint sanitize sanitize-threads soak fuzz install package docs abi clean help
 .PHONY: build-packages demo-packages test-packages test-programs sanitize-programs
 .NOTPARALLEL:
 
@@ -41,6 +41,14 @@ test-all: test sanitize-programs ## Those, and cross builds, Halide 21, fuzzing,
 	$(packages) test-all docs
 	$(call run_tests,$(BUILD)) -L slow $(CTEST_FLAGS)
 	$(run_sanitized) -L similar -LE slow $(CTEST_FLAGS)
+
+test-swift: test-packages ## The Swift package on the Metal model, and compiles for iOS; part of test-all
+	$(call configure,$(BUILD),-DMEMSEAM_BUILD_TESTS=ON -DMEMSEAM_NEED_STB=ON)
+	$(call compile,$(BUILD)) --target swift_test_programs
+	$(call run_tests,$(BUILD)) -L swift $(CTEST_FLAGS)
+
+generated: ## Renews the files that are committed for the Swift package, after a change in src/kernels
+	cmake -P cmake/SwiftKernels.cmake
 
 lint: test-programs ## Runs clang-format, clang-tidy, ruff and mypy
 	$(packages) lint

@@ -4,6 +4,9 @@ include(CMakePackageConfigHelpers)
 install(TARGETS memseam memseam_static EXPORT memseam
   INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/ TYPE INCLUDE)
+# Beside the headers in the source tree, it would clash with the Swift package's own.
+install(FILES cmake/module.modulemap DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/memseam")
+install(FILES swift/Sources/MemseamPrivacy/PrivacyInfo.xcprivacy DESTINATION "${CMAKE_INSTALL_DATADIR}/memseam")
 install(FILES LICENSE TYPE DOC)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/memseam")

@@ -29,3 +29,13 @@ jobs:
       - uses: actions/checkout@v4
       - run: cmake/packages.sh --list build demo test | xargs -r brew install
       - run: make test
+      # These give evidence from real Metal, even if a step before them has failed.
+      - if: ${{ !cancelled() }}
+        run: build/tools/memseam/memseam selftest --device metal
+      - if: ${{ !cancelled() }}
+        run: swift test
+      - if: ${{ !cancelled() }}
+        run: |
+          for destination in 'iOS' 'iOS Simulator'; do
+            xcodebuild -scheme Memseam -destination "generic/platform=$destination" build
+          done

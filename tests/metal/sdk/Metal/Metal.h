@@ -6,8 +6,15 @@
 @end
 @protocol MTLCommandQueue
 @end
+@protocol MTLComputePipelineState
+@end
 @protocol MTLDevice
 @end
+@protocol MTLLibrary
+@end
 @protocol MTLTexture
+@end
+__attribute__((objc_root_class))
+@interface MTLComputePipelineReflection
 @end
 #endif

@@ -1,0 +1,1 @@
+// This target carries the privacy manifest into an app, whichever product the app uses.

@@ -1,0 +1,1 @@
+../../../../tests/drivers/metal/metal_model.h

@@ -1,0 +1,2 @@
+// Stands in for Apple's module.
+public final class IOSurfaceRef {}
