@@ -18,6 +18,9 @@ install(FILES cmake/memseam-config.cmake "${PROJECT_BINARY_DIR}/memseam-config-v
 file(RELATIVE_PATH pc_to_headers
   "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE pc_dl_libraries)
+if(NOT WIN32)
+  set(pc_threads -pthread)
+endif()
 configure_file(cmake/memseam.pc.in memseam.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/memseam.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 

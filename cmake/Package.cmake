@@ -1,5 +1,9 @@
 # `cpack` makes an archive of the installed tree, and `cpack -G DEB` a Debian package of it.
-set(CPACK_GENERATOR TGZ)
+if(WIN32)
+  set(CPACK_GENERATOR ZIP)
+else()
+  set(CPACK_GENERATOR TGZ)
+endif()
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_VENDOR memseam)

@@ -5,7 +5,7 @@ file(GLOB kernels CONFIGURE_DEPENDS kernels/*.kernel model/*.kernel)
 add_library(conformance_suite STATIC ${sources})
 target_include_directories(conformance_suite PUBLIC . "${PROJECT_SOURCE_DIR}/src")
 target_compile_definitions(conformance_suite PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64)
-target_link_libraries(conformance_suite PUBLIC memseam::memseam_static Threads::Threads m)
+target_link_libraries(conformance_suite PUBLIC memseam::memseam_static ${threads_library} ${math_library})
 memseam_embed_kernels(conformance_suite PREFIX conformance_ PTX FILES ${kernels})
 
 get_property(apis GLOBAL PROPERTY MEMSEAM_BACKENDS)

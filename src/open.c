@@ -6,6 +6,7 @@
 #include "memory/dispose.h"
 #include "memory/refusal.h"
 #include "os/guest.h"
+#include "os/write_watch.h"
 #include "work/external_commands.h"
 #include "work/notifier.h"
 #include "work/stamps.h"
@@ -63,6 +64,7 @@ seam_status sm_device_adopt(sm_driver *driver, seam_device **out)
     init_lists(device);
     // Device memory comes in multiples of 16 bytes.
     driver->facts.max_buffer = sm_round_down(SM_MIN(driver->facts.max_buffer, PTRDIFF_MAX), 16);
+    driver->facts.touches_imports |= sm_write_watch_harms_drivers();
     sm_timeline_init(&device->timeline, driver);
     sm_refusals_init(device);
     sm_builds_init(&device->builds);

@@ -39,3 +39,27 @@ jobs:
           for destination in 'iOS' 'iOS Simulator'; do
             xcodebuild -scheme Memseam -destination "generic/platform=$destination" build
           done
+
+  windows:
+    runs-on: windows-latest
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        toolset: [host=x64, ClangCL] # MSVC, and clang-cl
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - run: vcpkg install opencl:x64-windows
+      - run: >
+          cmake -S . -B build -T ${{ matrix.toolset }}
+          -DMEMSEAM_OPENCL_HEADERS="$VCPKG_INSTALLATION_ROOT/installed/x64-windows/include"
+      - run: cmake --build build --config Release --parallel
+      - run: cmake --install build --config Release --prefix installed
+      - run: installed/bin/memseam selftest --seconds 600
+      - run: cmake -S tests/cross/windows -B build-tests -DCMAKE_PREFIX_PATH="$PWD/installed"
+      - run: cmake --build build-tests --config Release
+      - run: ctest --test-dir build-tests -C Release --output-on-failure
+      - run: python -m pip install . && python -c "import memseam; print(memseam.devices())"

@@ -2,8 +2,6 @@
 #include "harness/arrays.h"
 #include "harness/rig.h"
 
-#include <sys/mman.h>
-
 // Each offset and length has 32 bytes of its own, so that one wait covers them all.
 enum {
     OFFSETS = 8,
@@ -102,7 +100,7 @@ static void no_store_outside_a_written_span(void)
         (current->flags & SEAM_PIN) || seam_buffer_placement(buffer) == SEAM_PLACED_SHARED;
     bool protects = !is_held || !(runs_on("opencl") || runs_on("vulkan"));
     for (size_t i = 0; i < 5 && protects; i += 2)
-        CHECK(mprotect(pages + i * page, page, PROT_READ) == 0);
+        CHECK(protect_pages(pages + i * page, page, true));
     fill_words(seam_range(buffer, page, page), 1);
     add(seam_range(buffer, page, page), seam_range(buffer, 3 * page, page), 1);
     release(buffer);
@@ -169,7 +167,7 @@ static void read_only_pages(void)
 {
     unsigned char *pages = guarded_pages(2 * page);
     memcpy(pages, words(2 * page / WORD, 3, 0), 2 * page);
-    CHECK(mprotect(pages, 2 * page, PROT_READ) == 0);
+    CHECK(protect_pages(pages, 2 * page, true));
     seam_buffer *sum = queue_sum(seam_all(wrap(device, pages, 2 * page, current->flags)));
     finish();
     CHECK_EQ(total(sum), 3 * (2 * page / WORD));

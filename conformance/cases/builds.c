@@ -2,7 +2,6 @@
 #include "harness/arrays.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #define KERNELS 12
 #define THREADS 4
@@ -112,13 +111,15 @@ static void other_code_or_options_make_another_build(void)
 static void a_changed_include_makes_another_build(void)
 {
     static const char before[] = "#define VALUE 3\n", after[] = "#define VALUE 4\n";
+    if (is_wine())
+        skip_case("the driver behind Wine cannot read Windows' paths");
     temp_file *inner = make_file(before, strlen(before));
     char text[sizeof inner->path + 200];
     snprintf(text, sizeof text, " # include \"%s\"\n", inner->path);
     snprintf(text, sizeof text, "#include \"%s\"\n", make_file(text, strlen(text))->path);
     append(text, sizeof text, "value", "VALUE");
     seam_kernel *old = build("value", text, NULL);
-    CHECK_EQ((size_t)pwrite(inner->fd, after, strlen(after), 0), strlen(after));
+    CHECK(write_at(inner->fd, after, strlen(after), 0));
     CHECK_EQ(result_of(build("value", text, NULL)), 4);
     CHECK_EQ(result_of(old), 3);
 }

@@ -2,9 +2,6 @@
 #include "harness/support.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 // The file holds the words 1, 2, 3 ... at first.
 static struct {
@@ -40,23 +37,32 @@ static void load_old_file(size_t size, seam_flags flags)
 
 static void rewrite(void)
 {
-    CHECK(pwrite(scene.file->fd, words(scene.size / WORD, 0, 0), scene.size, 0) > 0);
+    CHECK(write_at(scene.file->fd, words(scene.size / WORD, 0, 0), scene.size, 0));
 }
 
 static void patch_the_end(void)
 {
-    CHECK(pwrite(scene.file->fd, "\377", 1, (off_t)scene.size - 1) == 1);
+    CHECK(write_at(scene.file->fd, "\377", 1, scene.size - 1));
+}
+
+// Where Windows refuses, because the file is loaded, it gets the change that it allows.
+static void cut_to(size_t size)
+{
+    if (resize_file(scene.file->fd, size))
+        return;
+    CHECK(ON_WINDOWS);
+    patch_the_end();
 }
 
 static void cut_to_nothing(void)
 {
-    CHECK(ftruncate(scene.file->fd, 0) == 0);
+    cut_to(0);
 }
 
 // The last page stays mapped, and reads as zero past the end.
 static void cut_one_word(void)
 {
-    CHECK(ftruncate(scene.file->fd, (off_t)(scene.size - WORD)) == 0);
+    cut_to(scene.size - WORD);
 }
 
 static void save_over(void)
@@ -67,22 +73,22 @@ static void save_over(void)
 
 static void append(void)
 {
-    CHECK(pwrite(scene.file->fd, "more", 4, (off_t)scene.size) == 4);
+    CHECK(write_at(scene.file->fd, "more", 4, scene.size));
 }
 
 static void replace(void)
 {
-    CHECK(rename(make_file("another", 7)->path, scene.file->path) == 0);
+    CHECK(replace_file(scene.file->path, make_file("another", 7)->path));
 }
 
 static void unlink_it(void)
 {
-    CHECK(unlink(scene.file->path) == 0);
+    CHECK(remove_path(scene.file->path));
 }
 
 static void protect(void)
 {
-    CHECK(fchmod(scene.file->fd, S_IRUSR) == 0);
+    CHECK(make_read_only(scene.file->path));
 }
 
 static const struct change {
@@ -342,7 +348,10 @@ static void after_the_release(void)
         keep_busy(0.5);
         OK(readers[reader]());
         release(scene.loaded);
-        (i % 2 ? cut_to_nothing : rewrite)();
+        if (i % 2)
+            CHECK(resize_file(scene.file->fd, 0));
+        else
+            rewrite();
         check_outcome(SEAM_OK, false);
     }
 }
@@ -351,7 +360,7 @@ static bool emptied;
 
 static void empty_the_file(void *file, seam_status status)
 {
-    emptied = status == SEAM_OK && ftruncate(((const temp_file *)file)->fd, 0) == 0;
+    emptied = status == SEAM_OK && resize_file(((const temp_file *)file)->fd, 0);
 }
 
 static void in_the_callback_of_the_release(void)
@@ -395,8 +404,8 @@ static void copied_private_mapping_is_not_called_shared(void)
 {
     size_t size = 16 * MIB;
     temp_file *file = make_file(pattern(page), page);
-    CHECK(ftruncate(file->fd, (off_t)size) == 0);
-    void *data = map_file(file->fd, size, PROT_READ | PROT_WRITE, MAP_PRIVATE);
+    CHECK(resize_file(file->fd, size));
+    void *data = map_file(file->fd, size, MAPPED_PRIVATE);
     device_view(seam_all(make(page, NULL)));
     uint64_t before = process_bytes("RssAnon");
     seam_buffer *buffer = wrap(device, data, size, 0);

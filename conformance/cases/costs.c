@@ -1,17 +1,7 @@
 // Time and memory grow no faster than the job.
 #include "harness/support.h"
 
-#include <time.h>
-
 // ---- Time --------------------------------------------------------------------------------------
-
-// Other processes do not add to it.
-static double thread_us(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
-}
 
 // Microseconds to allocate and release a buffer: the least of several tries.
 static double allocation_cost(seam_device *on, size_t size, seam_flags flags)
@@ -22,10 +12,10 @@ static double allocation_cost(seam_device *on, size_t size, seam_flags flags)
     };
     double least = 1e9;
     for (int i = 0; i < TRIES; i++) {
-        double began = thread_us();
+        double began = thread_microseconds();
         for (int j = 0; j < EACH; j++)
             release(alloc(on, size, flags));
-        double cost = (thread_us() - began) / EACH;
+        double cost = (thread_microseconds() - began) / EACH;
         least = cost < least ? cost : least;
         OK(seam_finish(on));
     }

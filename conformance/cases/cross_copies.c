@@ -1,8 +1,6 @@
 // Copies between two devices, which are ordered on both.
 #include "harness/support.h"
 
-#include <unistd.h>
-
 // Past this size the library reuses the buffers that a copy passes through.
 #define MANY_PIECES (33 * MIB)
 
@@ -105,13 +103,13 @@ static void a_changed_file_refuses_the_whole_copy(void)
 {
     size_t size = sized(2 * page, MANY_PIECES, MANY_PIECES);
     temp_file *file = make_file("x", 1);
-    CHECK(ftruncate(file->fd, (off_t)size) == 0);
+    CHECK(resize_file(file->fd, size));
     backdate(file);
     seam_buffer *loaded;
     keep(seam_buffer_load_fd(device, file->fd, 0, size, SEAM_MIRROR, &loaded), &loaded);
     seam_buffer *theirs = alloc(fresh_device(), size, SEAM_DEVICE_ONLY);
     OK(seam_prefetch(seam_range(loaded, 0, size - page), SEAM_TO_DEVICE));
-    CHECK(pwrite(file->fd, "y", 1, 0) == 1);
+    CHECK(write_at(file->fd, "y", 1, 0));
     REFUSED(seam_copy(seam_all(theirs), seam_all(loaded)), SEAM_ERROR_FILE, name_of(file));
     CHECK_WORDS(read_back(seam_range(theirs, 0, WORD)), 1, 0, 0);
 }

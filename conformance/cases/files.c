@@ -1,11 +1,13 @@
 // Files, mappings and dma-bufs as buffers.
 #include "harness/support.h"
 
-#include <fcntl.h>
 #include <stdio.h>
+#ifndef _WIN32
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#endif
 
 static seam_buffer *load(const temp_file *file, uint64_t offset, size_t size, seam_flags flags)
 {
@@ -28,7 +30,7 @@ static void read_only_file(void)
     size_t size = 3 * page + 123, count = (size - 100) / WORD;
     unsigned char *bytes = pattern(size);
     temp_file *file = make_file(bytes, size);
-    CHECK(fchmod(file->fd, S_IRUSR) == 0);
+    CHECK(make_read_only(file->path));
     static const seam_flags ways[] = {0, SEAM_MIRROR, SEAM_MIRROR | SEAM_PIN};
     for (size_t i = 0; i < COUNT(ways); i++) {
         note("flags 0x%x", (unsigned)ways[i]);
@@ -43,7 +45,7 @@ static void read_only_file(void)
                 "");
         release(loaded);
     }
-    CHECK_BYTES(map_file(file->fd, size, PROT_READ, MAP_SHARED), bytes, size);
+    CHECK_BYTES(map_file(file->fd, size, MAPPED_READ_ONLY), bytes, size);
 }
 
 static void any_range_of_a_file(void)
@@ -60,6 +62,27 @@ static void any_range_of_a_file(void)
         CHECK_BYTES(device_view(seam_all(loaded)), bytes + ranges[i][0], ranges[i][1]);
     }
     CHECK_EQ(seam_buffer_size(load(make_file(NULL, 0), 0, SEAM_TO_END, 0)), 0);
+}
+
+// Windows maps a file from multiples of 64 KiB, and takes an offset in two halves.
+static void far_offsets(void)
+{
+    static const uint64_t offsets[] = {64 * KIB - 1, 128 * KIB, 200 * KIB + 3,
+                                       (UINT64_C(1) << 32) - 9, (UINT64_C(1) << 32) + 70001};
+    size_t size = 5000;
+    temp_file *file = make_file(NULL, 0);
+    if (!resize_file(file->fd, offsets[COUNT(offsets) - 1] + size))
+        skip_case("the folder of %s cannot hold a sparse file of 4 GiB", file->path);
+    const unsigned char *bytes = pattern(size + COUNT(offsets));
+    for (size_t i = 0; i < COUNT(offsets); i++)
+        CHECK(write_at(file->fd, bytes + i, size, offsets[i]));
+    backdate(file);
+    for (size_t i = 0; i < 2 * COUNT(offsets); i++) {
+        note("offset %zu of the list", i / 2);
+        seam_buffer *loaded = load(file, offsets[i / 2], size, i % 2 ? SEAM_MIRROR : 0);
+        CHECK_BYTES(device_view(seam_all(loaded)), bytes + i / 2, size);
+        CHECK_BYTES(peek(seam_all(loaded)), bytes + i / 2, size);
+    }
 }
 
 // The file is read in several pieces, none of which starts or ends at a page.
@@ -79,11 +102,11 @@ static void file_outlives_its_handles(void)
 {
     seam_buffer *loaded, *out = alloc(device, 2 * page, 0);
     temp_file *file = make_file(pattern(2 * page), 2 * page);
-    int fd = open(file->path, O_RDONLY);
+    int fd = open_file(file->path, false);
     seam_status status = seam_buffer_load_fd(device, fd, 0, SEAM_TO_END, 0, &loaded);
-    CHECK(close(fd) == 0);
+    close_file(fd);
     keep(status, &loaded);
-    CHECK(unlink(file->path) == 0);
+    CHECK(remove_path(file->path));
     keep_busy(1);
     OK(seam_copy(seam_all(out), seam_all(loaded)));
     release(loaded);
@@ -108,17 +131,20 @@ static void bad_files(void)
     REFUSED(try_load(path, UINT64_MAX, 2), SEAM_ERROR_OUT_OF_RANGE, path);
     REFUSED(try_load(NULL, 0, 1), SEAM_ERROR_INVALID, "NULL");
 
-    CHECK(unlink(path) == 0);
+    CHECK(remove_path(path));
     REFUSED(try_load(path, 0, 1), SEAM_ERROR_FILE, path);
-    CHECK(mkdir(path, S_IRWXU) == 0);
+    CHECK(make_folder(path));
     REFUSED(try_load(path, 0, 1), SEAM_ERROR_FILE, path);
     REFUSED(try_load(path, 0, 1), SEAM_ERROR_FILE, "directory");
+#ifndef _WIN32
     // Opening a pipe that has no writer blocks, unless the library takes care.
     CHECK(rmdir(path) == 0 && mkfifo(path, S_IRUSR | S_IWUSR) == 0);
     REFUSED(try_load(path, 0, 1), SEAM_ERROR_FILE, path);
     REFUSED(try_load(path, 0, 1), SEAM_ERROR_FILE, "pipe");
+#endif
 }
 
+#ifndef _WIN32
 static void unreadable_file(void)
 {
     temp_file *file = make_file("0123456789", 10);
@@ -133,10 +159,7 @@ static void bad_descriptors(void)
     char number[16];
     seam_buffer *made;
     temp_file *file = make_file("0123456789", 10);
-    int write_only = open(file->path, O_WRONLY);
-    // A high number, so that no thread of a driver is given it meanwhile.
-    int fd = fcntl(write_only, F_DUPFD, 200);
-    close(write_only);
+    int fd = open_file(file->path, true);
     CHECK(fd >= 0);
     snprintf(number, sizeof number, "%d", fd);
     REFUSED(seam_buffer_load_fd(device, fd, 0, 1, 0, &made), SEAM_ERROR_FILE, number);
@@ -147,14 +170,30 @@ static void bad_descriptors(void)
     REFUSED(seam_buffer_import_dmabuf(device, fd, 1, 0, &made), SEAM_ERROR_FILE, number);
 #endif
 }
+#else
+// To Windows' C runtime a closed descriptor is a fatal mistake.
+static void bad_descriptors(void)
+{
+    seam_buffer *made;
+    temp_file *file = make_file("0123456789", 10);
+    int fd = open_file(file->path, true);
+    CHECK(fd >= 0);
+    REFUSED(seam_buffer_load_fd(device, fd, 0, 1, 0, &made), SEAM_ERROR_FILE, name_of(file));
+    close_file(fd);
+    REFUSED(seam_buffer_load_fd(device, -1, 0, 1, 0, &made), SEAM_ERROR_FILE, "closed");
+    REFUSED(seam_buffer_load_handle(device, (void *)-1, 0, 1, 0, &made), SEAM_ERROR_FILE, "closed");
+    REFUSED(seam_buffer_import_dmabuf(device, file->fd, 1, 0, &made), SEAM_ERROR_UNSUPPORTED,
+            "Windows");
+}
+#endif
 
 // Another mapping changes the pages, which no tracker can see.
 static void shared_mapping(void)
 {
     size_t size = 8 * page;
     temp_file *file = make_file(pattern(size), size);
-    unsigned char *ours = map_file(file->fd, size, PROT_READ | PROT_WRITE, MAP_SHARED);
-    unsigned char *theirs = map_file(file->fd, size, PROT_READ | PROT_WRITE, MAP_SHARED);
+    unsigned char *ours = map_file(file->fd, size, MAPPED_SHARED);
+    unsigned char *theirs = map_file(file->fd, size, MAPPED_SHARED);
     seam_buffer *buffer = wrap(device, ours, size, current->flags);
     for (size_t round = 0; round < 3; round++) {
         theirs[(2 + round) * page]++;
@@ -169,8 +208,8 @@ static void private_mapping(void)
     if (size > seam_device_limit(device, SEAM_LIMIT_BUFFER_SIZE))
         skip_case("the device has no buffers of %zu bytes", size);
     temp_file *file = make_file(pattern(page), page);
-    CHECK(ftruncate(file->fd, (off_t)size) == 0);
-    void *data = map_file(file->fd, size, PROT_READ | PROT_WRITE, MAP_PRIVATE);
+    CHECK(resize_file(file->fd, size));
+    void *data = map_file(file->fd, size, MAPPED_PRIVATE);
     device_view(seam_all(make(page, NULL)));
     uint64_t before = process_bytes("RssAnon");
     seam_buffer *buffer = wrap(device, data, size, SEAM_READ_ONLY);
@@ -185,7 +224,7 @@ static void ends_of_a_huge_file(void)
     uint64_t size = (uint64_t)32 << 30;
     size_t end = sized(MIB, 16 * MIB, 16 * MIB);
     temp_file *file = make_file("head", 4);
-    if (pwrite(file->fd, "tail", 4, (off_t)size - 4) != 4)
+    if (!resize_file(file->fd, size) || !write_at(file->fd, "tail", 4, size - 4))
         skip_case("the folder of %s cannot hold a sparse file of 32 GiB", file->path);
     uint64_t before = process_bytes("RssFile") + process_bytes("RssShmem");
     start_counting();
@@ -211,8 +250,8 @@ static void dmabuf_frames(void)
     int fd = memfd_create("frame", MFD_CLOEXEC);
     CHECK(fd >= 0);
     defer(close_descriptor, (void *)(intptr_t)fd);
-    CHECK(ftruncate(fd, (off_t)size) == 0);
-    void *camera = map_file(fd, size, PROT_READ | PROT_WRITE, MAP_SHARED);
+    CHECK(resize_file(fd, size));
+    void *camera = map_file(fd, size, MAPPED_SHARED);
     REFUSED(seam_buffer_import_dmabuf(device, fd, size + 1, 0, &frame), SEAM_ERROR_OUT_OF_RANGE,
             "");
     static const seam_flags ways[] = {0, SEAM_MIRROR, SEAM_TRACK};
@@ -241,7 +280,7 @@ static void read_only_dmabuf(void)
     int read_only = open(path, O_RDONLY | O_CLOEXEC);
     CHECK(read_only >= 0);
     defer(close_descriptor, (void *)(intptr_t)read_only);
-    void *camera = map_file(fd, page, PROT_READ | PROT_WRITE, MAP_SHARED), *data;
+    void *camera = map_file(fd, page, MAPPED_SHARED), *data;
     for (uint32_t way = 0; way < 4; way++) {
         note("way %u", (unsigned)way);
         seam_buffer *frame;
@@ -265,10 +304,13 @@ static void read_only_dmabuf(void)
 static const test_case cases[] = {
     CASE(read_only_file, ONCE),
     CASE(any_range_of_a_file, ONCE),
+    CASE(far_offsets, ONCE),
     CASE(large_file_goes_up_once, ONCE),
     CASE(file_outlives_its_handles, ONCE),
     CASE(bad_files, ONCE),
+#ifndef _WIN32
     CASE(unreadable_file, ONCE),
+#endif
     CASE(bad_descriptors, ONCE),
     CASE(shared_mapping, WRAPPED | EDITABLE | PLAIN),
     CASE(private_mapping, ONCE),

@@ -1,6 +1,8 @@
 // After fork the parent goes on unharmed, and the child is told that the handles are not its own.
 #include "harness/rig.h"
 
+#ifndef _WIN32
+
 #include <errno.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -87,3 +89,9 @@ static const test_case cases[] = {
     CASE(child_leaves_tracking_alone, ONCE),
 };
 TOPIC(fork, cases);
+
+#else
+
+const topic fork_topic = {.name = "fork"};
+
+#endif

@@ -8,6 +8,7 @@
 #include <xmmintrin.h>
 #endif
 
+#ifndef _WIN32
 static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE, SIGXCPU};
 static struct sigaction runners[COUNT(signals)];
 
@@ -23,6 +24,7 @@ static void put_back_handlers(void *unused)
     for (size_t i = 0; i < COUNT(signals); i++)
         sigaction(signals[i], &runners[i], NULL);
 }
+#endif
 
 static void release_kernel(void *kernel)
 {
@@ -37,6 +39,7 @@ static seam_kernel *build(seam_device *on, seam_kernel_desc desc)
     return kernel;
 }
 
+#ifndef _WIN32
 static void handlers_stay(void)
 {
     for (size_t i = 0; i < COUNT(signals); i++)
@@ -58,6 +61,7 @@ static void handlers_stay(void)
         CHECK(now.sa_handler == on_signal);
     }
 }
+#endif
 
 // ---- Float mode --------------------------------------------------------------------------------
 
@@ -147,7 +151,9 @@ static void float_mode_does_not_reach_conversions(void)
 }
 
 static const test_case cases[] = {
+#ifndef _WIN32
     CASE(handlers_stay, ONCE),
+#endif
     CASE(float_mode_does_not_reach_kernels, ONCE),
     CASE(float_mode_does_not_reach_conversions, ONCE),
 };

@@ -3,9 +3,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 // Far faster than a loop over bytes: the pattern repeats, so it is compared with itself.
 static void check_pattern(const unsigned char *bytes, size_t size)
@@ -69,7 +66,7 @@ static void device_limit(void)
     uint64_t taken = seam_device_stat(device, SEAM_STAT_DEVICE_BYTES);
     seam_buffer *made;
     if (current->wrapped) {
-        char *data = map_file(-1, size + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS);
+        char *data = map_file(-1, size + page, MAPPED_RESERVED);
         PAST_THE_LIMIT(seam_buffer_wrap(device, data + current->skew, size, current->flags, &made));
     } else {
         PAST_THE_LIMIT(seam_buffer_alloc(device, size, current->flags, &made));
@@ -82,11 +79,9 @@ static void device_limit(void)
 static void a_file_past_the_limit(void)
 {
     size_t size = past_the_limit();
-    struct rlimit allowed;
     temp_file *file = make_file("head", 4);
     // All but its first bytes are a hole, which takes no room.
-    if (getrlimit(RLIMIT_FSIZE, &allowed) || allowed.rlim_cur < size ||
-        ftruncate(file->fd, (off_t)size))
+    if (!resize_file(file->fd, size))
         skip_case("a file of %zu bytes cannot be made here", size);
     seam_buffer *made;
     PAST_THE_LIMIT(seam_buffer_load(device, file->path, 0, SEAM_TO_END, 0, &made));
@@ -143,8 +138,7 @@ static void use_huge_buffer(void)
 static void four_gibibytes(void)
 {
     const uint64_t four = (uint64_t)4 << 30, sizes[] = {four - 4, four, four + page};
-    if (options.size != SIZE_HEAVY || SIZE_MAX == UINT32_MAX ||
-        (uint64_t)sysconf(_SC_PHYS_PAGES) * page < 3 * four)
+    if (options.size != SIZE_HEAVY || SIZE_MAX == UINT32_MAX || sm_physical_memory() < 3 * four)
         skip_case("this takes --heavy, 64 bits and a machine with 12 GiB of memory");
     if (seam_device_limit(device, SEAM_LIMIT_BUFFER_SIZE) < sizes[0])
         skip_case("the device's largest buffer is below 4 GiB");

@@ -1,7 +1,6 @@
 // Memory and handles live as long as work needs them, and no longer.
 #include "harness/rig.h"
 
-#include <fcntl.h>
 #if defined(__GLIBC__) && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 233
 #include <malloc.h>
 #define HAVE_MALLINFO2
@@ -167,14 +166,6 @@ static uint64_t heap_bytes(void)
 #endif
 }
 
-static uint64_t open_descriptors(void)
-{
-    uint64_t count = 0;
-    for (int fd = 0; fd < 1024; fd++)
-        count += fcntl(fd, F_GETFD) != -1;
-    return count;
-}
-
 static void fill_and_wait(seam_buffer *buffer, size_t rounds)
 {
     for (size_t round = 0; round < rounds; round++) {
@@ -202,12 +193,12 @@ static void fill_in_a_loop(size_t thread)
     seam_buffer *buffer = alloc(device, sized(4000, 40000, 4000000), 0);
     CHECK(seam_buffer_data(buffer));
     CHECK(heap_levels_off(buffer));
-    uint64_t heap = heap_bytes(), descriptors = open_descriptors();
+    uint64_t heap = heap_bytes(), descriptors = count_open_files();
     uint64_t held = seam_device_stat(device, SEAM_STAT_DEVICE_BYTES);
     uint64_t staging = seam_device_stat(device, SEAM_STAT_STAGING_BYTES);
     fill_and_wait(buffer, rounds);
     CHECK_AT_MOST(heap_bytes(), heap + 256 * KIB);
-    CHECK_AT_MOST(open_descriptors(), descriptors);
+    CHECK_AT_MOST(count_open_files(), descriptors);
     CHECK_AT_MOST(seam_device_stat(device, SEAM_STAT_DEVICE_BYTES), held);
     CHECK_AT_MOST(seam_device_stat(device, SEAM_STAT_STAGING_BYTES), staging);
     CHECK_WORDS(peek(seam_all(buffer)), 1000, (uint32_t)(rounds - 1) % 256 * 0x01010101, 0);

@@ -1,8 +1,6 @@
 // A refused call has no effect: it queues, moves and takes nothing, and ends no host access.
 #include "harness/support.h"
 
-#include <sys/mman.h>
-
 enum {
     LENGTH = 256 // words in the subject
 };
@@ -288,7 +286,7 @@ static void memory_may_go_at_once(void)
     keep_busy(1);
     make_every_mistake();
     release(scene.subject.buffer);
-    CHECK(mprotect(pages, page, PROT_NONE) == 0);
+    CHECK(protect_pages(pages, page, false));
     finish();
 }
 

@@ -1,8 +1,6 @@
 // Host and device see each other's latest bytes.
 #include "harness/rig.h"
 
-#include <unistd.h>
-
 #define EACH_BYTE 0x01010101u
 
 static void unannounced_write(void)
@@ -136,7 +134,7 @@ static void write_by_system_call(void)
         finish();
     }
     unsigned char *data = seam_buffer_data(buffer);
-    CHECK(pread(file->fd, data + 3 * page, page, 0) == (ssize_t)page);
+    CHECK(read_at(file->fd, data + 3 * page, page, 0));
     CHECK_WORDS(device_view(seam_all(buffer)) + 3 * page, count, 77, 1);
 }
 

@@ -3,7 +3,6 @@
 #include "harness/support.h"
 
 #include <stdatomic.h>
-#include <time.h>
 
 // More than a device's staging memory, so that the transfer must wait for the queue.
 #define LARGE (72 * MIB)
@@ -24,7 +23,7 @@ static struct {
 static void sleep_ms(double ms)
 {
     for (double until = now_ms() + ms; now_ms() < until;)
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        sm_sleep(1000000);
 }
 
 // The queue is in order, so the job cannot end before the long kernel, but its calls can return.

@@ -1,8 +1,10 @@
 // Records why a case ended, unwinds to its start and runs its clean-ups.
 #include "check.h"
 
+#include "os/file.h"
+#include "os/thread.h"
+
 #include <inttypes.h>
-#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -95,10 +97,9 @@ void check_failed(site at, const char *format, ...)
     va_start(values, format);
     vsnprintf(detail, sizeof detail, format, values);
     va_end(values);
-    const char *slash = strrchr(at.file, '/');
     snprintf(running->verdict.message, sizeof running->verdict.message, "%s:%d: %s%s%.160s %s",
-             slash ? slash + 1 : at.file, at.line, running->note, running->note[0] ? ": " : "",
-             at.text, detail);
+             sm_path_name(at.file), at.line, running->note, running->note[0] ? ": " : "", at.text,
+             detail);
     unwind(FAILED);
 }
 
@@ -158,7 +159,7 @@ void check_status(site at, seam_status got, seam_status want, const char *mentio
 }
 
 typedef struct worker {
-    pthread_t thread;
+    sm_thread thread;
     void (*body)(size_t index);
     size_t index;
     verdict verdict;
@@ -185,11 +186,11 @@ void on_threads(size_t count, void (*body)(size_t index))
     size_t started = 0;
     for (; started < count; started++) {
         workers[started] = (worker){.body = body, .index = started};
-        if (pthread_create(&workers[started].thread, NULL, run_worker, &workers[started]))
+        if (!sm_thread_start(&workers[started].thread, run_worker, &workers[started]))
             break;
     }
     for (size_t i = 0; i < started; i++)
-        pthread_join(workers[i].thread, NULL);
+        sm_thread_join(workers[i].thread);
     CHECK_EQ(started, count);
     for (size_t i = 0; i < started; i++) {
         if (workers[i].verdict.outcome != PASSED && running->verdict.outcome != FAILED)

@@ -1,9 +1,6 @@
 // The devices that cases share, and their counters.
 #include "rig.h"
 
-#include <time.h>
-#include <unistd.h>
-
 seam_device *device;
 const variant *current;
 size_t page;
@@ -14,7 +11,7 @@ static uint64_t counted[SEAM_STAT_BYTES_REALIGNED + 1];
 
 seam_status rig_open(void)
 {
-    page = (size_t)sysconf(_SC_PAGESIZE);
+    page = sm_page_size();
     return seam_device_open(options.device, &device);
 }
 
@@ -53,14 +50,12 @@ size_t sized(size_t quick, size_t normal, size_t heavy)
 
 double now_ms(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+    return (double)sm_now_ns() / 1e6;
 }
 
 void rest(void)
 {
-    nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+    sm_sleep(200000);
 }
 
 void finish(void)

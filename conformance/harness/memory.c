@@ -2,8 +2,6 @@
 #include "rig.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 void *heap(size_t size)
 {
@@ -13,22 +11,16 @@ void *heap(size_t size)
     return data;
 }
 
-typedef struct mapping {
-    void *start;
-    size_t size;
-} mapping;
-
-static void unmap(void *object)
+static void unmap(void *mapped)
 {
-    const mapping *mapped = object;
-    munmap(mapped->start, mapped->size);
+    unmap_pages(mapped);
 }
 
-void *map_file(int fd, size_t size, int protection, int sharing)
+void *map_file(int fd, size_t size, mapping_kind kind)
 {
     mapping *mapped = heap(sizeof *mapped);
-    *mapped = (mapping){mmap(NULL, size, protection, sharing, fd, 0), size};
-    CHECK(mapped->start != MAP_FAILED);
+    *mapped = map_pages(kind, fd, size);
+    CHECK(mapped->start);
     defer(unmap, mapped);
     return mapped->start;
 }
@@ -36,8 +28,8 @@ void *map_file(int fd, size_t size, int protection, int sharing)
 unsigned char *guarded_pages(size_t size)
 {
     size_t whole = (size + page - 1) / page * page;
-    unsigned char *guard = map_file(-1, whole + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS);
-    CHECK(!whole || mprotect(guard + page, whole, PROT_READ | PROT_WRITE) == 0);
+    unsigned char *guard = map_file(-1, whole + 2 * page, MAPPED_ANONYMOUS);
+    CHECK(protect_pages(guard, page, false) && protect_pages(guard + page + whole, page, false));
     return guard + page;
 }
 
@@ -173,18 +165,16 @@ uint64_t process_bytes(const char *field)
 static void remove_file(void *object)
 {
     const temp_file *file = object;
-    close(file->fd);
-    remove(file->path);
+    close_file(file->fd);
+    remove_path(file->path);
 }
 
 temp_file *make_file(const void *contents, size_t size)
 {
-    const char *folder = getenv("TMPDIR");
     temp_file *file = heap(sizeof *file);
-    snprintf(file->path, sizeof file->path, "%s/memseam-XXXXXX", folder ? folder : "/tmp");
-    file->fd = mkstemp(file->path);
+    file->fd = create_temp_file(file->path, sizeof file->path);
     CHECK(file->fd >= 0);
     defer(remove_file, file);
-    CHECK(!size || write(file->fd, contents, size) == (ssize_t)size);
+    CHECK(write_at(file->fd, contents, size, 0));
     return file;
 }

@@ -4,6 +4,7 @@
 #define CONFORMANCE_RIG_H
 
 #include "check.h"
+#include "system.h"
 
 // The memseam command links the suite beside its benchmark, which has functions of these names.
 #define rig_open suite_rig_open
@@ -112,6 +113,6 @@ typedef struct temp_file {
     int fd;
 } temp_file;
 temp_file *make_file(const void *contents, size_t size);
-void *map_file(int fd, size_t size, int protection, int sharing);
+void *map_file(int fd, size_t size, mapping_kind kind);
 
 #endif

@@ -158,7 +158,8 @@ static unsigned offers(const variant *way)
 static size_t choose_from(const topic *from, test *out)
 {
     size_t count = 0;
-    for (const test_case *each = from->cases; each < from->cases + from->count; each++) {
+    for (size_t index = 0; index < from->count; index++) {
+        const test_case *each = &from->cases[index];
         for (size_t i = 0; i < (each->needs ? variant_count : 1); i++) {
             test made = {.run = each->run, .topic = from->name, .variant = &variants[i]};
             snprintf(made.name, sizeof made.name, "%s/%s%s%s", from->name, each->name,

@@ -1,11 +1,12 @@
 #include "support.h"
 
-#include <dirent.h>
 #include <stdio.h>
+#ifdef __linux__
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
+#endif
+#ifndef _WIN32
+#include <dirent.h>
+#endif
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define SANITIZED 1
@@ -32,12 +33,16 @@ uint64_t resident_bytes(void)
 static size_t count_entries(const char *path)
 {
     size_t count = 0;
+#ifdef _WIN32
+    (void)path;
+#else
     DIR *folder = opendir(path);
     if (!folder)
         return 0;
     for (const struct dirent *entry; (entry = readdir(folder));)
         count += entry->d_name[0] != '.';
     closedir(folder);
+#endif
     return count;
 }
 
@@ -122,14 +127,13 @@ void poll_until_covered(seam_device *on, seam_ticket ticket)
 
 void backdate(const temp_file *file)
 {
-    struct timespec earlier = {.tv_sec = time(NULL) - 3600};
-    CHECK(futimens(file->fd, (struct timespec[]){earlier, earlier}) == 0);
+    CHECK(set_file_age(file->fd, 3600));
 }
 
 #ifdef __linux__
 static void close_descriptor(void *fd)
 {
-    close((int)(intptr_t)fd);
+    close_file((int)(intptr_t)fd);
 }
 
 int make_dmabuf(size_t size)
@@ -137,7 +141,7 @@ int make_dmabuf(size_t size)
     int fd = memfd_create("frame", MFD_CLOEXEC);
     CHECK(fd >= 0);
     defer(close_descriptor, (void *)(intptr_t)fd);
-    CHECK(ftruncate(fd, (off_t)size) == 0);
+    CHECK(resize_file(fd, size));
     return fd;
 }
 #else

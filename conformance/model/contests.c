@@ -1,8 +1,6 @@
 // Where the programs of several threads meet. Each outcome is checked in whatever order they come.
 #include "operations.h"
 
-#include <sched.h>
-
 // The same bytes are wrapped on both devices, and sums do not depend on the order.
 bool do_tally(world *w)
 {
@@ -33,7 +31,7 @@ void withdraw_contest(world *w)
     if (atomic_compare_exchange_strong(&w->stage->contest, &expected, NULL))
         decide(own);
     while (!own->released)
-        sched_yield();
+        sm_thread_yield();
     own->buffer = NULL;
 }
 

@@ -1,9 +1,6 @@
 // Frames in flight, and the things that a program makes and releases while they are.
 #include "operations.h"
 
-#include <sched.h>
-#include <unistd.h>
-
 // Another thread's call may have found that some work has ended, and still be freeing what it used.
 #define OTHERS_FREEING 8
 
@@ -22,7 +19,7 @@ static void check_returned(world *w, size_t on, uint64_t frames)
         if (!l->data || l->on != on || l->frame >= frames)
             continue;
         for (double limit = now_ms() + 30000; !w->stage->alone && !l->calls && now_ms() < limit;)
-            sched_yield();
+            sm_thread_yield();
         CHECK_EQ(l->calls, 1);
         CHECK(!l->in_queueing);
         OK(l->status);
@@ -199,9 +196,10 @@ bool do_passing_file(world *w)
 static void spoil(world *w, const temp_file *file, size_t size)
 {
     if (pick(w, 2))
-        CHECK(ftruncate(file->fd, (off_t)pick(w, size)) == 0);
+        CHECK(resize_file(file->fd, pick(w, size)) ||
+              ON_WINDOWS); // which keeps a loaded file whole
     else
-        CHECK(pwrite(file->fd, w->file_truth, size, 0) == (ssize_t)size);
+        CHECK(write_at(file->fd, w->file_truth, size, 0));
 }
 
 // The file is cut or rewritten before the copy, or after the release.
@@ -211,7 +209,7 @@ bool do_changing_file(world *w)
     if (!pick_file_target(w, &to))
         return false;
     scramble(w, w->spare, to.size);
-    CHECK(pwrite(w->draft->fd, w->spare, to.size, 0) == (ssize_t)to.size);
+    CHECK(write_at(w->draft->fd, w->spare, to.size, 0));
     backdate(w->draft);
     seam_buffer *loaded = load_for(w, w->draft, 0, to);
     bool early = pick(w, 2);

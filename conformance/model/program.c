@@ -5,7 +5,6 @@
 #include "operations.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdio.h>
 
 // What makes a driver allocate or lock pages takes a hundred times longer than the rest, so it is
@@ -80,7 +79,7 @@ typedef struct program {
     uint64_t done[OPERATION_KINDS];
 } program;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // of the next three
+static sm_mutex lock = SM_MUTEX_INIT; // of the next three
 static campaign *running;
 static uint64_t unclaimed, unclaimed_after_round;
 static stage stages[MOST_STAGES];
@@ -124,7 +123,7 @@ static void run_program(void)
 // Hands in this thread's last program, and takes the next. A short run is still shared out.
 static bool claim_program(void)
 {
-    pthread_mutex_lock(&lock);
+    sm_mutex_lock(&lock);
     for (size_t i = 0; i < OPERATION_KINDS; i++)
         running->done[i] += mine.done[i];
     uint64_t seed = running->seed + running->programs;
@@ -136,7 +135,7 @@ static bool claim_program(void)
     mine = (program){.stage = mine.stage, .seed = seed, .length = (size_t)length};
     unclaimed -= length;
     running->programs += length > 0;
-    pthread_mutex_unlock(&lock);
+    sm_mutex_unlock(&lock);
     return length > 0;
 }
 

@@ -1,9 +1,6 @@
 // Makes, waits for and releases the buffers of a random program.
 #include "operations.h"
 
-#include <sched.h>
-#include <sys/mman.h>
-
 _Thread_local bool is_queueing;
 
 // SplitMix64, so that a seed means the same program everywhere.
@@ -37,7 +34,7 @@ void await_ticket(seam_device *on, seam_ticket ticket, uint64_t timeout_ns)
 {
     seam_status status;
     while ((status = seam_wait(on, ticket, timeout_ns)) == SEAM_ERROR_TIMEOUT)
-        sched_yield();
+        sm_thread_yield();
     OK(status);
 }
 
@@ -119,7 +116,7 @@ static void release_later(world *w, seam_buffer *buffer)
     OK(seam_buffer_release_async(buffer, count_release, w));
     OK(seam_finish(on));
     for (double limit = now_ms() + 30000; !w->released && now_ms() < limit;)
-        sched_yield();
+        sm_thread_yield();
     CHECK_EQ((uint64_t)w->released, 1);
 }
 
@@ -228,7 +225,7 @@ static void free_world(void *object)
         if (l->data)
             seam_finish(w->timelines[l->on].device);
         for (double limit = now_ms() + 1000; l->data && !l->calls && now_ms() < limit;)
-            sched_yield();
+            sm_thread_yield();
         free(l->data);
     }
     free(w->contest.word);
@@ -262,7 +259,7 @@ world *world_create(stage *on, uint64_t seed, size_t pages, bool never_idle)
     backdate(w->clip);
     w->dmabuf = make_dmabuf(w->slot);
     if (w->dmabuf >= 0)
-        w->dmabuf_bytes = map_file(w->dmabuf, w->slot, PROT_READ | PROT_WRITE, MAP_SHARED);
+        w->dmabuf_bytes = map_file(w->dmabuf, w->slot, MAPPED_SHARED);
     for (size_t i = 0; i < REGIONS; i++)
         renew(w, &w->regions[i], false);
     return w;

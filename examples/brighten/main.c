@@ -1,5 +1,6 @@
 // Write, dispatch, wait, read: brightens a picture on the best device, straight from the decoder's
 // memory, then paints on it and does so again.
+#include "../clock.h"
 #include "kernels.h"
 #include "picture.h"
 
@@ -7,7 +8,6 @@
 #include <memseam/memseam.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 static const uint32_t amount = 25;
 
@@ -19,19 +19,12 @@ static void check(seam_status status)
     }
 }
 
-static double now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
-
 static void run_frame(const char *name, seam_kernel *kernel, seam_buffer *to, seam_buffer *from)
 {
     seam_device *device = seam_buffer_device(from);
     uint64_t up = seam_device_stat(device, SEAM_STAT_BYTES_UPLOADED);
     uint64_t down = seam_device_stat(device, SEAM_STAT_BYTES_DOWNLOADED);
-    double start = now_ms();
+    double start = now_seconds();
 
     uint32_t count = (uint32_t)(seam_buffer_size(from) / 4);
     seam_arg args[] = {seam_overwrites(seam_all(to)), seam_reads(seam_all(from)),
@@ -39,8 +32,8 @@ static void run_frame(const char *name, seam_kernel *kernel, seam_buffer *to, se
     check(seam_dispatch(kernel, seam_grid1(count), args, 4));
     check(seam_finish(device));
 
-    printf("%-13s %.2f ms, %" PRIu64 " bytes up, %" PRIu64 " bytes down\n", name, now_ms() - start,
-           seam_device_stat(device, SEAM_STAT_BYTES_UPLOADED) - up,
+    printf("%-13s %.2f ms, %" PRIu64 " bytes up, %" PRIu64 " bytes down\n", name,
+           (now_seconds() - start) * 1e3, seam_device_stat(device, SEAM_STAT_BYTES_UPLOADED) - up,
            seam_device_stat(device, SEAM_STAT_BYTES_DOWNLOADED) - down);
 }
 

@@ -1,5 +1,5 @@
 # Runs a Halide pipeline on memseam buffers, if Halide is installed.
-if(NOT CMAKE_CXX_COMPILER_LOADED OR CMAKE_CROSSCOMPILING)
+if(NOT CMAKE_CXX_COMPILER_LOADED OR CMAKE_CROSSCOMPILING OR WIN32)
   return()
 endif()
 find_path(MEMSEAM_HALIDE_HEADERS Halide.h PATH_SUFFIXES halide14)

@@ -1,11 +1,11 @@
 // A triple-buffered frame loop. Waiting for the oldest frame's ticket brings that frame home while
 // the device works on the next and uploads the one after it.
+#include "../clock.h"
 #include "stream_kernels.h"
 
 #include <memseam/memseam.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     SLOTS = 3,
@@ -29,13 +29,6 @@ static void check(seam_status status)
 {
     if (status != SEAM_OK)
         die(seam_last_error());
-}
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
 // Allocated buffers are pinned where the device has memory of its own, so the CPU copies nothing.
@@ -91,7 +84,7 @@ int main(int argc, char **argv)
     for (int i = 0; i < SLOTS; i++)
         slots[i] = new_slot(device);
 
-    double start = now();
+    double start = now_seconds();
     for (uint32_t frame = 0; frame < (uint32_t)frames + SLOTS; frame++) {
         if (frame >= SLOTS)
             consume(&slots[frame % SLOTS], frame - SLOTS);
@@ -102,7 +95,7 @@ int main(int argc, char **argv)
            seam_placement_name(seam_buffer_placement(slots[0].in)));
     printf("%ld frames of 1920 x 1080 at %.0f a second, with the host writing and checking every "
            "pixel\n",
-           frames, (double)frames / (now() - start));
+           frames, (double)frames / (now_seconds() - start));
 
     for (int i = 0; i < SLOTS; i++) {
         check(seam_buffer_release(slots[i].in));

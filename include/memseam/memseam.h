@@ -252,9 +252,30 @@ SEAM_API seam_status seam_buffer_wrap(seam_device *device, void *data, size_t si
 SEAM_API seam_status seam_buffer_load(seam_device *device, const char *path, uint64_t offset,
                                       size_t size, seam_flags flags, seam_buffer **out);
 
+#ifndef _WIN32
 // As seam_buffer_load, for an open descriptor. That stays the caller's, and may be closed at once.
 SEAM_API seam_status seam_buffer_load_fd(seam_device *device, int fd, uint64_t offset, size_t size,
                                          seam_flags flags, seam_buffer **out);
+#else
+// On Windows only. As seam_buffer_load, for the HANDLE of a file that is open for reading. That
+// stays the caller's, and may be closed at once.
+SEAM_API seam_status seam_buffer_load_handle(seam_device *device, void *file, uint64_t offset,
+                                             size_t size, seam_flags flags, seam_buffer **out);
+
+// A descriptor means something only to the C runtime that gave it out, and the DLL may have
+// another. So it is looked up here, in the caller's. This is the declaration of <io.h>.
+#if defined(_DLL) || defined(__MINGW32__)
+__declspec(dllimport)
+#endif
+    intptr_t __cdecl _get_osfhandle(int fd);
+
+static inline seam_status seam_buffer_load_fd(seam_device *device, int fd, uint64_t offset,
+                                              size_t size, seam_flags flags, seam_buffer **out)
+{
+    void *file = fd < 0 ? NULL : (void *)_get_osfhandle(fd);
+    return seam_buffer_load_handle(device, file, offset, size, flags, out);
+}
+#endif
 
 // Makes a buffer over the first `size` bytes of a Linux dma-buf, such as a camera frame. It is
 // shared where the driver imports it, and otherwise mirrored. The descriptor stays the caller's.

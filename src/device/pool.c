@@ -107,7 +107,8 @@ static seam_status fill_host(sm_driver *driver, sm_block *block)
     }
     const sm_sharing *sharing = &driver->facts.sharing;
     size_t granule = sharing->import == SM_IMPORT_PAGES ? sharing->granule : 1;
-    if (!sm_pages_alloc(block->size, granule, &block->pages))
+    if (!(imported ? sm_pages_alloc : sm_pages_alloc_watchable)(block->size, granule,
+                                                                &block->pages))
         return sm_fail(SEAM_ERROR_NO_MEMORY, "no host memory is left for %zu bytes.", block->size);
     block->host = block->pages.data;
     block->zeroed = true;

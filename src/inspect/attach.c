@@ -76,6 +76,6 @@ static void say_last_words(seam_device *device)
 
 SM_AT_EXIT(at_exit)
 {
-    if (ever_inspected && !sm_log_is_calling())
-        visit_devices(say_last_words, EXIT_PATIENCE_NS);
+    if (ever_inspected && !sm_log_is_calling() && !sm_process_has_lost_a_lock())
+        visit_devices(say_last_words, sm_process_is_torn_down() ? 0 : EXIT_PATIENCE_NS);
 }

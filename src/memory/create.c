@@ -8,6 +8,7 @@
 #include "memory/host_alloc.h"
 #include "memory/mapping.h"
 #include "memory/registry.h"
+#include "os/write_watch.h"
 
 #include <string.h>
 
@@ -99,6 +100,7 @@ static seam_status import(const seam_buffer *buffer, sm_memory_kind kind, void *
     bool read_only = sm_flags_read_only(buffer->flags);
     sm_memory *memory;
     sm_device_unlock(buffer->device);
+    sm_write_watch_lift(data, read_only ? 0 : size);
     seam_status status =
         buffer->placement.mechanism == SM_BY_HANDLE
             ? driver->api->memory_import_handle(driver, &buffer->from.handle, data, size, read_only,

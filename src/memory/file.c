@@ -6,10 +6,15 @@
 
 static _Atomic size_t files_open; // in the process
 
+// Some file systems give a file other numbers when it is renamed.
+static bool is_unchanged(const sm_file_info *a, const sm_file_info *b)
+{
+    return a->size == b->size && a->modified_ns == b->modified_ns;
+}
+
 static bool is_same(const sm_file_info *a, const sm_file_info *b)
 {
-    return a->volume == b->volume && a->inode == b->inode && a->size == b->size &&
-           a->modified_ns == b->modified_ns;
+    return a->volume == b->volume && a->inode == b->inode && is_unchanged(a, b);
 }
 
 static sm_file *find(seam_device *device, const sm_file_info *info)
@@ -75,7 +80,7 @@ seam_status sm_file_refuse(const sm_file *file)
 seam_status sm_file_check(const sm_file *file)
 {
     sm_file_info now;
-    if (!file || (sm_file_describe(file->fd, &now) == 0 && is_same(&now, &file->info)))
+    if (!file || (sm_file_describe(file->fd, &now) == 0 && is_unchanged(&now, &file->info)))
         return SEAM_OK;
     return sm_file_refuse(file);
 }

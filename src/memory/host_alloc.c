@@ -38,7 +38,7 @@ void *seam_host_alloc(size_t size)
 {
     size_t header = header_size();
     sm_pages pages;
-    if (size > PTRDIFF_MAX || !sm_pages_alloc(header + SM_MAX(size, 1), header, &pages)) {
+    if (size > PTRDIFF_MAX || !sm_pages_alloc_watchable(header + SM_MAX(size, 1), header, &pages)) {
         sm_error_set("seam_host_alloc: no host memory is left for %zu bytes.", size);
         return NULL;
     }

@@ -97,12 +97,33 @@ seam_status seam_buffer_load(seam_device *device, const char *path, uint64_t off
         return sm_fail(SEAM_ERROR_FILE, "%s cannot be opened: %s.", name, sm_os_error_text(code));
     seam_status status = load(__func__, device, fd, name, offset, size, flags, out);
     sm_file_close(fd);
-    const char *last = strrchr(path, '/');
     if (status == SEAM_OK)
-        seam_buffer_set_label(*out, last ? last + 1 : path);
+        seam_buffer_set_label(*out, sm_path_name(path));
     return status;
 }
 
+#ifdef _WIN32
+seam_status seam_buffer_load_handle(seam_device *device, void *file, uint64_t offset, size_t size,
+                                    seam_flags flags, seam_buffer **out)
+{
+    SM_TRY(sm_buffer_check_request(__func__, device, SM_ORIGIN_LOADED, 0, flags, out));
+    int fd = (int)(intptr_t)file;
+    char path[1024], name[1040] = "the open file";
+    if (sm_file_path(fd, path, sizeof path))
+        snprintf(name, sizeof name, "\"%s\"", path);
+    return load(__func__, device, fd, name, offset, size, flags, out);
+}
+
+seam_status seam_buffer_import_dmabuf(seam_device *device, int fd, size_t size, seam_flags flags,
+                                      seam_buffer **out)
+{
+    SM_TRY(sm_buffer_check_request(__func__, device, SM_ORIGIN_HANDLE, size, flags, out));
+    return sm_fail(SEAM_ERROR_UNSUPPORTED,
+                   "descriptor %d cannot be imported, as Windows has no dma-bufs. Map the memory, "
+                   "and use seam_buffer_wrap.",
+                   fd);
+}
+#else
 seam_status seam_buffer_load_fd(seam_device *device, int fd, uint64_t offset, size_t size,
                                 seam_flags flags, seam_buffer **out)
 {
@@ -157,3 +178,4 @@ seam_status seam_buffer_import_dmabuf(seam_device *device, int fd, size_t size, 
     sm_pages_free(&source.from.pages);
     return sm_fail(SEAM_ERROR_FILE, "%s cannot be duplicated: %s.", name, sm_os_error_text(code));
 }
+#endif

@@ -7,6 +7,9 @@
 
 uint64_t sm_now_ns(void);
 
+// A signal may end it early.
+void sm_sleep(uint64_t ns);
+
 uint64_t sm_deadline(uint64_t timeout_ns);
 
 // The timeout that is left until `deadline`.

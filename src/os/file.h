@@ -1,10 +1,26 @@
-// Files by descriptor. A result of type int is 0, or the system's error code.
+// Files by descriptor, which on Windows is a handle. Paths are UTF-8 there. A result of type int is
+// 0, or the system's error code.
 #ifndef SM_OS_FILE_H
 #define SM_OS_FILE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+
+#ifdef _WIN32
+#define SM_PATH_SEPARATORS "/\\"
+#else
+#define SM_PATH_SEPARATORS "/"
+#endif
+
+// What follows the path's last separator, or all of it.
+static inline const char *sm_path_name(const char *path)
+{
+    for (const char *next; (next = strpbrk(path, SM_PATH_SEPARATORS));)
+        path = next + 1;
+    return path;
+}
 
 // A clause with no full stop. For a bad descriptor it is "it is closed".
 const char *sm_os_error_text(int code);
@@ -28,6 +44,9 @@ typedef struct sm_file_info {
 
 // For reading. It never waits for a pipe's writer. No descriptor of ours survives an exec.
 int sm_file_open(const char *path, int *fd);
+
+// What a descriptor from the C library's `open` stands for. It stays the caller's.
+int sm_file_of_descriptor(int descriptor);
 
 int sm_file_duplicate(int fd, int *out);
 

@@ -4,14 +4,18 @@
 
 #include "os/float_mode.h"
 
+#ifndef _WIN32
 #include <signal.h>
+#endif
 
 // What belongs to the calling thread.
 typedef struct sm_guest {
     sm_float_mode float_mode;
+#ifndef _WIN32
     sigset_t mask;
     stack_t signal_stack;
     void *locale;
+#endif
 } sm_guest;
 
 // Between the two the float mode is the usual one, so the threads that a driver starts have that.

@@ -25,9 +25,12 @@ typedef struct sm_pages {
 // and of the page size. Nothing is resident until it is touched. Large blocks ask for huge pages.
 bool sm_pages_alloc(size_t size, size_t alignment, sm_pages *out);
 
+// The same, for memory whose writes may be tracked. Windows must know that from the start.
+bool sm_pages_alloc_watchable(size_t size, size_t alignment, sm_pages *out);
+
 // Maps `size` bytes of `fd` from `offset`, and gives the address of the first in `*data`. The
-// mapping is padded with readable pages to multiples of `alignment`. Returns 0 or the system's
-// error code.
+// mapping is padded with readable pages to multiples of `alignment`. On Windows that
+// stops at the file's last page. Returns 0 or the system's error code.
 int sm_pages_map(int fd, uint64_t offset, size_t size, size_t alignment, bool writable,
                  sm_pages *out, unsigned char **data);
 

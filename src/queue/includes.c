@@ -88,9 +88,9 @@ static void try_folder(search *all, const char *folder, size_t folder_length, co
 static void find(search *all, const char *includer, const char *name, size_t length)
 {
     static const char *const folder_options[] = {"-I", "--include-path", "-isystem", "-iquote"};
-    const char *slash = strrchr(includer, '/'), *line = all->options, *folder;
-    if (slash)
-        try_folder(all, includer, (size_t)(slash - includer), name, length);
+    const char *own_name = sm_path_name(includer), *line = all->options, *folder;
+    if (own_name > includer)
+        try_folder(all, includer, (size_t)(own_name - 1 - includer), name, length);
     try_folder(all, "", 0, name, length);
     for (sm_option word; sm_option_next(&line, &word);)
         for (size_t i = 0; i < SM_COUNT(folder_options); i++)

@@ -30,3 +30,24 @@ add_test(NAME cross.qemu_16k_pages COMMAND "${scripts}/qemu.sh" "${CMAKE_CURRENT
 set_tests_properties(cross.macos_aarch64 cross.macos_x86_64 cross.qemu_16k_pages PROPERTIES
   LABELS "cross;slow" TIMEOUT 900 SKIP_RETURN_CODE 77
   ENVIRONMENT "CMAKE=${CMAKE_COMMAND};CMAKE_GENERATOR=${CMAKE_GENERATOR};CMOCKA_LIBRARY=${CMOCKA_LIBRARY}")
+
+get_property(apis GLOBAL PROPERTY MEMSEAM_BACKENDS)
+list(FILTER apis EXCLUDE REGEX metal)
+list(TRANSFORM apis REPLACE "^(opencl|vulkan)$" "\\1=${PROJECT_BINARY_DIR}/\\1-headers")
+list(TRANSFORM apis REPLACE "^cuda$" "cuda=${MEMSEAM_CUDA_INCLUDE_DIR}")
+add_test(NAME cross.windows
+  COMMAND "${scripts}/windows_syntax.sh" "${PROJECT_BINARY_DIR}/src/memseam_objects_kernels" ${apis})
+set_tests_properties(cross.windows PROPERTIES LABELS cross SKIP_RETURN_CODE 77)
+
+set(windows "${CMAKE_CURRENT_BINARY_DIR}/windows")
+set(under_wine cross.wine.programs)
+add_test(NAME cross.wine.install COMMAND "${scripts}/windows.sh" install "${windows}")
+add_test(NAME cross.wine.programs COMMAND "${scripts}/windows.sh" programs "${windows}")
+foreach(device cpu opencl vulkan)
+  add_test(NAME cross.wine.${device} COMMAND "${scripts}/windows.sh" selftest "${windows}" ${device})
+  list(APPEND under_wine cross.wine.${device})
+endforeach()
+set_tests_properties(cross.wine.install ${under_wine} PROPERTIES LABELS "cross;slow" TIMEOUT 1200
+  ENVIRONMENT "CMAKE=${CMAKE_COMMAND};CMAKE_GENERATOR=${CMAKE_GENERATOR};VERSION=${PROJECT_VERSION}")
+set_tests_properties(cross.wine.install PROPERTIES FIXTURES_SETUP wine)
+set_tests_properties(${under_wine} PROPERTIES FIXTURES_REQUIRED wine RESOURCE_LOCK wine)

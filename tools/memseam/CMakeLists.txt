@@ -6,10 +6,10 @@ add_library(memseam_tool_objects OBJECT ${sources})
 target_include_directories(memseam_tool_objects PRIVATE . "${PROJECT_SOURCE_DIR}/src")
 target_compile_definitions(memseam_tool_objects PRIVATE _GNU_SOURCE _FILE_OFFSET_BITS=64)
 target_link_libraries(memseam_tool_objects
-  PUBLIC conformance_suite memseam::memseam_static Threads::Threads ${CMAKE_DL_LIBS})
+  PUBLIC conformance_suite memseam::memseam_static ${threads_library} ${CMAKE_DL_LIBS})
 memseam_embed_kernels(memseam_tool_objects PREFIX bench_ PTX FILES bench/add.kernel bench/sum.kernel)
 
-if(CMAKE_CXX_COMPILER_LOADED AND NOT CMAKE_CROSSCOMPILING)
+if(CMAKE_CXX_COMPILER_LOADED AND (WIN32 OR NOT CMAKE_CROSSCOMPILING))
   target_sources(memseam_tool_objects PRIVATE bench/host_sort.cpp)
   target_compile_definitions(memseam_tool_objects PRIVATE HAVE_STD_SORT)
 endif()
@@ -36,7 +36,7 @@ endforeach()
 # For this source alone, because a toolkit may also hold OpenCL headers of its own.
 if(cuda IN_LIST peers AND NOT MEMSEAM_CUDA_INCLUDE_DIR IN_LIST CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES)
   set_source_files_properties(bench/peer_cuda.c
-    PROPERTIES COMPILE_OPTIONS "-isystem;${MEMSEAM_CUDA_INCLUDE_DIR}")
+    PROPERTIES COMPILE_OPTIONS "${system_headers};${MEMSEAM_CUDA_INCLUDE_DIR}")
 endif()
 
 add_executable(memseam_tool)

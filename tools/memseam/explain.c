@@ -1,13 +1,13 @@
 // `memseam explain`: makes the memory that the options describe, and reports its placement.
+#include "harness/system.h"
 #include "machine.h"
 #include "problem.h"
+#include "scratch_file.h"
 #include "text.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char help[] =
     "Usage: memseam explain [OPTION]...\n\n"
@@ -94,7 +94,7 @@ static bool wrap_heap(seam_device *device, const question *asked, void **block, 
     size_t outer = 2 * asked->alignment;
     if (outer < host_page_size())
         outer = host_page_size();
-    if (posix_memalign(block, outer, asked->alignment + asked->size) != 0)
+    if (!(*block = sm_aligned_alloc(asked->alignment + asked->size, outer)))
         return fail("the heap has no room for %s", size_text(asked->size).text);
     char *start = (char *)*block + asked->alignment;
     return succeeded(seam_buffer_wrap(device, start, asked->size, asked->flags, out));
@@ -106,10 +106,10 @@ static bool load_file(seam_device *device, const question *asked, seam_buffer **
     if (fd < 0)
         return false;
     size_t offset = asked->alignment;
-    bool ok = ftruncate(fd, (off_t)(offset + asked->size)) == 0 ||
-              fail("cannot make a file of %s: %s", size_text(asked->size).text, strerror(errno));
+    bool ok = resize_file(fd, offset + asked->size) ||
+              fail("TMPDIR has no room for a file of %s", size_text(asked->size).text);
     ok = ok && succeeded(seam_buffer_load_fd(device, fd, offset, asked->size, asked->flags, out));
-    close(fd);
+    close_file(fd);
     return ok;
 }
 
@@ -189,7 +189,7 @@ int explain_command(char **words)
     bool made = make_buffer(device, &asked, &block, &buffer);
     (common.json ? print_answer_json : print_answer)(device, &asked, buffer);
     seam_buffer_release(buffer);
-    free(block);
+    sm_aligned_free(block);
     seam_device_close(device);
     return made ? EXIT_SUCCESS : EXIT_FAILURE;
 }

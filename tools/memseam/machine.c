@@ -1,17 +1,25 @@
 // Asks the system about its devices, processor and memory.
 #include "machine.h"
 
+#include "os/clock.h"
+#include "os/pages.h"
+#include "os/thread.h"
 #include "problem.h"
 #include "text.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef _WIN32
+#include "os/library.h"
+#include "os/windows/win32.h"
+
+#include <io.h>
+#else
+#include <sched.h>
 #include <sys/utsname.h>
+#include <time.h>
 #include <unistd.h>
+#endif
 #ifdef __APPLE__
 #include <sys/sysctl.h>
 #endif
@@ -77,6 +85,72 @@ static bool read_field(const char *path, const char *key, char *value, size_t ca
     return true;
 }
 
+size_t host_page_size(void)
+{
+    return sm_page_size();
+}
+
+bool anonymous_bytes(uint64_t *out)
+{
+    char kibibytes[64];
+    if (!read_field("/proc/self/status", "RssAnon", kibibytes, sizeof kibibytes))
+        return skip("this system does not report anonymous memory in /proc/self/status");
+    *out = strtoull(kibibytes, NULL, 10) * 1024;
+    return true;
+}
+
+#ifdef _WIN32
+
+// GetVersionEx gives the version that a program was written for.
+const char *host_description(void)
+{
+    static char text[1024];
+    char name[128] = "";
+    RegGetValueA(HKEY_LOCAL_MACHINE, "HARDWARE\\DESCRIPTION\\System\\CentralProcessor\\0",
+                 "ProcessorNameString", RRF_RT_REG_SZ, NULL, name, &(DWORD){sizeof name});
+    for (size_t end = strlen(name); end > 0 && name[end - 1] == ' ';)
+        name[--end] = '\0';
+    HMODULE system = GetModuleHandleW(L"ntdll.dll");
+    OSVERSIONINFOW version = {.dwOSVersionInfoSize = sizeof version};
+    ((LONG(NTAPI *)(OSVERSIONINFOW *))sm_library_function(system, "RtlGetVersion"))(&version);
+    const char *(*wine)(void) =
+        (const char *(*)(void))sm_library_function(system, "wine_get_version");
+    snprintf(text, sizeof text, "%s, %u cores, Windows %lu.%lu.%lu%s%s",
+             name[0] ? name : "a processor", host_cores(), version.dwMajorVersion,
+             version.dwMinorVersion, version.dwBuildNumber, wine ? " as played by Wine " : "",
+             wine ? wine() : "");
+    return text;
+}
+
+unsigned host_cores(void)
+{
+    return (unsigned)sm_usable_cores();
+}
+
+static double to_seconds(FILETIME time)
+{
+    return (double)((uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime) * 1e-7;
+}
+
+double process_cpu_seconds(void)
+{
+    FILETIME created, ended, kernel, user;
+    GetProcessTimes(GetCurrentProcess(), &created, &ended, &kernel, &user);
+    return to_seconds(kernel) + to_seconds(user);
+}
+
+double wall_seconds(void)
+{
+    return (double)sm_now_ns() * 1e-9;
+}
+
+bool is_terminal(FILE *stream)
+{
+    return GetConsoleMode((HANDLE)_get_osfhandle(_fileno(stream)), &(DWORD){0});
+}
+
+#else
+
 static bool processor_name(char *name, size_t capacity)
 {
 #ifdef __APPLE__
@@ -109,31 +183,30 @@ unsigned host_cores(void)
     return online > 0 ? (unsigned)online : 1;
 }
 
-size_t host_page_size(void)
+static double read_clock(clockid_t clock)
 {
-    return (size_t)sysconf(_SC_PAGESIZE);
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-bool anonymous_bytes(uint64_t *out)
+double process_cpu_seconds(void)
 {
-    char kibibytes[64];
-    if (!read_field("/proc/self/status", "RssAnon", kibibytes, sizeof kibibytes))
-        return skip("this system does not report anonymous memory in /proc/self/status");
-    *out = strtoull(kibibytes, NULL, 10) * 1024;
-    return true;
+    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
-int open_scratch_file(void)
+double wall_seconds(void)
 {
-    const char *folder = getenv("TMPDIR");
-    if (!folder || !*folder)
-        folder = "/tmp";
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/memseam-XXXXXX", folder);
-    int fd = mkstemp(path);
-    if (fd < 0)
-        fail("cannot make a file in %s: %s. Set TMPDIR to another folder", folder, strerror(errno));
-    else
-        unlink(path);
-    return fd;
+#ifdef __APPLE__
+    return read_clock(CLOCK_MONOTONIC_RAW); // the other is rounded to microseconds
+#else
+    return read_clock(CLOCK_MONOTONIC);
+#endif
 }
+
+bool is_terminal(FILE *stream)
+{
+    return isatty(fileno(stream));
+}
+
+#endif

@@ -4,6 +4,7 @@
 
 #include <memseam/memseam.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 // All of seam_device_list, for the caller to free. NULL, with a problem, if memory is short.
 seam_device_entry *list_devices(size_t *count);
@@ -28,7 +29,10 @@ size_t host_page_size(void);
 // The process's resident memory that no file backs. A skip where the system does not say.
 bool anonymous_bytes(uint64_t *out);
 
-// Opens an empty file without a name in TMPDIR. Returns -1, with a problem, if it cannot.
-int open_scratch_file(void);
+// The processor time of all of the process's threads, and the finest clock that never jumps.
+double process_cpu_seconds(void);
+double wall_seconds(void);
+
+bool is_terminal(FILE *stream);
 
 #endif

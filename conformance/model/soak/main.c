@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <time.h>
-#include <unistd.h>
 
 static const char usage[] =
     "Checks random operations against flat arrays.\n\n"
@@ -168,7 +167,7 @@ int main(int argc, char **argv)
         return status;
     options.size = SIZE_NORMAL;
     current = &variants[0];
-    page = (size_t)sysconf(_SC_PAGESIZE);
+    page = sm_page_size();
     seam_set_log(hear, NULL);
 
     uint64_t done = 0;

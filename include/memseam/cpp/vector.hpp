@@ -7,10 +7,12 @@
 #include <mutex>
 #include <new>
 #include <type_traits>
-#include <unistd.h>
 #include <unordered_map>
 #include <utility>
 #include <vector>
+#ifndef _WIN32
+#include <unistd.h>
+#endif
 
 namespace seam
 {
@@ -44,7 +46,11 @@ class arena
     void *allocate(std::size_t size)
     {
         settle(SEAM_ACCESS_WRITE);
+#ifdef _WIN32
+        std::size_t page = 4096;
+#else
         auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+#endif
         size = (size + page - 1) / page * page;
         handle<void, seam_host_free> memory(seam_host_alloc(size));
         if (!memory)

@@ -14,5 +14,5 @@ memseam_add_backend(cuda)
 if(NOT MEMSEAM_CUDA_INCLUDE_DIR IN_LIST CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES)
   file(GLOB sources *.c)
   set_source_files_properties(${sources} TARGET_DIRECTORY memseam_objects
-    PROPERTIES COMPILE_OPTIONS "-isystem;${MEMSEAM_CUDA_INCLUDE_DIR}")
+    PROPERTIES COMPILE_OPTIONS "${system_headers};${MEMSEAM_CUDA_INCLUDE_DIR}")
 endif()

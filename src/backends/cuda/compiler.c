@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/library.h"
 #include "base/numbers.h"
+#include "os/file.h"
 #include "os/library.h"
 #include "os/thread.h"
 
@@ -37,6 +38,26 @@ typedef struct nvrtc_program *program_handle;
 #define OLDEST_MAJOR 11
 #define LONGEST_PATH 4096
 #define VARIABLE "MEMSEAM_NVRTC_LIBRARY"
+#define SPACES " \t\r\n"
+
+// The names take a major and a minor version.
+#ifdef _WIN32
+#define LIBRARY_NAME "nvrtc64_%d%s_0.dll"
+#define MINOR_OF(major) ((major) == 11 ? "2" : "0")
+#define BUILTINS_NAME "nvrtc-builtins64_%d%d.dll"
+#define TOOLKIT_FOLDERS "bin/x64", "bin"
+#define USUAL_TOOLKIT NULL
+#define PLACES "no nvrtc64 DLL of version %d or earlier is under CUDA_PATH or CUDA_HOME"
+#else
+#define LIBRARY_NAME "libnvrtc.so.%d%s"
+#define MINOR_OF(major) ((major) == 11 ? ".2" : "")
+#define BUILTINS_NAME "libnvrtc-builtins.so.%d.%d"
+#define TOOLKIT_FOLDERS "lib64", "lib"
+#define USUAL_TOOLKIT "/usr/local/cuda"
+#define PLACES                                                                                   \
+    "no libnvrtc of version %d or earlier is on the library path or under CUDA_HOME, CUDA_PATH " \
+    "or " USUAL_TOOLKIT
+#endif
 
 static struct {
 #define MEMBER(result, name, ...) result (*(name))(__VA_ARGS__);
@@ -62,9 +83,8 @@ static bool open_anywhere(const char *name, void **out)
 {
     if (open_path(name, out))
         return true;
-    const char *roots[] = {sm_environment("CUDA_HOME"), sm_environment("CUDA_PATH"),
-                           "/usr/local/cuda"};
-    const char *folders[] = {"lib64", "lib"};
+    const char *roots[] = {sm_environment("CUDA_HOME"), sm_environment("CUDA_PATH"), USUAL_TOOLKIT};
+    const char *folders[] = {TOOLKIT_FOLDERS};
     for (size_t i = 0; i < SM_COUNT(roots); i++) {
         for (size_t j = 0; roots[i] && j < SM_COUNT(folders); j++) {
             char path[LONGEST_PATH];
@@ -83,14 +103,13 @@ static seam_status open_library(void **out)
         return open_path("", out) ? SEAM_OK : SEAM_ERROR_UNSUPPORTED;
     for (int major = driver_major; major >= OLDEST_MAJOR; major--) {
         char name[32];
-        snprintf(name, sizeof name, "libnvrtc.so.%d%s", major, major == 11 ? ".2" : "");
+        snprintf(name, sizeof name, LIBRARY_NAME, major, MINOR_OF(major));
         if (open_anywhere(name, out))
             return SEAM_OK;
     }
     return sm_fail(SEAM_ERROR_UNSUPPORTED,
-                   "CUDA source needs NVRTC, and no libnvrtc of version %d or earlier is on the "
-                   "library path or under CUDA_HOME, CUDA_PATH or /usr/local/cuda. Install it, set "
-                   "%s to its path, or give the kernel as a cubin or PTX.",
+                   "CUDA source needs NVRTC, and " PLACES
+                   ". Install it, set %s to its path, or give the kernel as a cubin or PTX.",
                    (int)driver_major, VARIABLE);
 }
 
@@ -99,14 +118,15 @@ static seam_status open_library(void **out)
 static void find_companions(void *library)
 {
     const char *file = sm_library_path(library, "nvrtcVersion");
-    const char *slash = file ? strrchr(file, '/') : NULL;
+    int length = file ? (int)(sm_path_name(file) - file) - 1 : -1;
     int major, minor;
-    if (!slash || nvrtc.Version(&major, &minor) != 0)
+    if (length < 0 || nvrtc.Version(&major, &minor) != 0)
         return;
-    int length = (int)(slash - file);
+    bool is_deeper = length > 4 && strncmp(file + length - 4, "\\x64", 4) == 0; // from CUDA 13
     char path[LONGEST_PATH];
-    snprintf(path, sizeof path, "%.*s/libnvrtc-builtins.so.%d.%d", length, file, major, minor);
-    snprintf(nvrtc.include_option, sizeof nvrtc.include_option, "-I%.*s/../include", length, file);
+    snprintf(path, sizeof path, "%.*s/" BUILTINS_NAME, length, file, major, minor);
+    snprintf(nvrtc.include_option, sizeof nvrtc.include_option, "-I%.*s/../include",
+             length - (is_deeper ? 4 : 0), file);
     sm_library_load(path, NULL);
 }
 
@@ -160,8 +180,10 @@ static bool starts_with(const char *text, const char *prefix)
 static int gather_options(char *text, const char *architecture, const char **options)
 {
     int count = 0;
-    char *rest;
-    for (char *word = strtok_r(text, " \t\n", &rest); word; word = strtok_r(NULL, " \t\n", &rest)) {
+    for (char *word; *(word = text + strspn(text, SPACES));) {
+        text = word + strcspn(word, SPACES);
+        if (*text)
+            *text++ = '\0';
         if (starts_with(word, "-arch") || starts_with(word, "--gpu-architecture"))
             architecture = NULL;
         options[count++] = word;

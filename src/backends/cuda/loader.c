@@ -30,7 +30,11 @@ static sm_function require(void *library, const char *name, const char **missing
 
 static seam_status find_functions(void)
 {
+#ifdef _WIN32
+    static const char *const names[] = {"nvcuda.dll", NULL};
+#else
     static const char *const names[] = {"libcuda.so.1", "libcuda.so", NULL};
+#endif
     void *library;
     SM_TRY(sm_library_open("MEMSEAM_CUDA_LIBRARY", names, &library));
 

@@ -125,8 +125,10 @@ static seam_status declared_variable(const char *line, char **name, bool *is_con
     const char *start = end;
     while (start > line && start[-1] != ' ' && start[-1] != '\t')
         start--;
-    *name = strndup(start, (size_t)(end - start));
-    return *name ? SEAM_OK : sm_fail_memory("a kernel's variables");
+    if (!(*name = calloc((size_t)(end - start) + 1, 1)))
+        return sm_fail_memory("a kernel's variables");
+    memcpy(*name, start, (size_t)(end - start));
+    return SEAM_OK;
 }
 
 static seam_status add_link(const unit *first, const char *name, bool is_constant,

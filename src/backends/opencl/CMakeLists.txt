@@ -1,5 +1,9 @@
 # Needs the OpenCL headers only. The driver is loaded at run time.
-find_path(MEMSEAM_OPENCL_HEADERS NAMES CL/cl.h OpenCL/opencl.h DOC "Where the OpenCL headers are")
+if(CMAKE_HOST_WIN32)
+  set(opencl_hints "$ENV{CUDA_PATH}/include")
+endif()
+find_path(MEMSEAM_OPENCL_HEADERS NAMES CL/cl.h OpenCL/opencl.h HINTS ${opencl_hints}
+  DOC "Where the OpenCL headers are")
 # The NDK has none, and they are the same for every target, so the host's will do.
 if(ANDROID)
   find_path(MEMSEAM_OPENCL_HEADERS CL/cl.h PATHS /usr/include /usr/local/include /opt/homebrew/include
@@ -14,7 +18,7 @@ endif()
 set(folder "${PROJECT_BINARY_DIR}/opencl-headers")
 file(MAKE_DIRECTORY "${folder}")
 if(NOT APPLE)
-  file(CREATE_LINK "${MEMSEAM_OPENCL_HEADERS}/CL" "${folder}/CL" SYMBOLIC)
+  memseam_expose_folder("${MEMSEAM_OPENCL_HEADERS}/CL" "${folder}")
 endif()
 
 # For programs of this project that include memseam/opencl.h.

@@ -15,6 +15,8 @@ sm_cl_functions sm_cl;
 static const char *const library_names[] = {
 #if defined(__APPLE__)
     "/System/Library/Frameworks/OpenCL.framework/OpenCL",
+#elif defined(_WIN32)
+    "OpenCL.dll",
 #elif defined(__ANDROID__)
 #if defined(__LP64__)
 #define LIB "lib64"

@@ -15,7 +15,7 @@ set(folder "${PROJECT_BINARY_DIR}/vulkan-headers")
 file(MAKE_DIRECTORY "${folder}")
 foreach(name vulkan vk_video)
   if(EXISTS "${MEMSEAM_VULKAN_HEADERS}/${name}")
-    file(CREATE_LINK "${MEMSEAM_VULKAN_HEADERS}/${name}" "${folder}/${name}" SYMBOLIC)
+    memseam_expose_folder("${MEMSEAM_VULKAN_HEADERS}/${name}" "${folder}")
   endif()
 endforeach()
 

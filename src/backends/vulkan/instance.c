@@ -19,6 +19,8 @@ static const char *const library_names[] = {
     "libMoltenVK.dylib",
     "/usr/local/lib/libMoltenVK.dylib",
     "/opt/homebrew/lib/libMoltenVK.dylib",
+#elif defined(_WIN32)
+    "vulkan-1.dll",
 #else
     "libvulkan.so.1",
     "libvulkan.so",

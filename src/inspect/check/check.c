@@ -59,6 +59,10 @@ static void check_blocks(const sm_link *blocks)
 static void closing(sm_observer *self, sm_closing stage)
 {
     sm_check *check = check_of(self);
+    if (stage == SM_CLOSING_PROCESS && sm_process_is_torn_down()) {
+        sm_leaks_tell(check->device); // the other checks read memory that may have been a driver's
+        return;
+    }
     sm_results_judge(check);
     if (stage == SM_CLOSING_DEVICE) {
         free(check);

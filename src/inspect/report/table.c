@@ -4,8 +4,10 @@
 #include "base/numbers.h"
 #include "inspect/log.h"
 #include "inspect/text.h"
+#include "os/compiler.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,16 +67,33 @@ void sm_table_add(sm_table *table, const sm_identity *buffer, const sm_costs *co
 
 // ---- The table ---------------------------------------------------------------------------------
 
-static void print_row(FILE *out, size_t width, const char *name, const char *size,
+// With no room, it only counts.
+typedef struct writer {
+    char *text;
+    size_t length, room;
+} writer;
+
+SM_PRINTF(2) static void print(writer *out, const char *format, ...)
+{
+    bool fits = out->length < out->room;
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(fits ? out->text + out->length : NULL,
+                           fits ? out->room - out->length : 0, format, args);
+    va_end(args);
+    out->length += (size_t)SM_MAX(length, 0);
+}
+
+static void print_row(writer *out, size_t width, const char *name, const char *size,
                       const char *placement, const char *why, const char *const figures[3],
                       const char *advice)
 {
-    fprintf(out, "\n  %s%*s  %10s  %-9s  %-14s  %10s  %10s  %8s  %s", name,
-            (int)(width - sm_text_width(name)), "", size, placement, why, figures[0], figures[1],
-            figures[2], advice);
+    print(out, "\n  %s%*s  %10s  %-9s  %-14s  %10s  %10s  %8s  %s", name,
+          (int)(width - sm_text_width(name)), "", size, placement, why, figures[0], figures[1],
+          figures[2], advice);
 }
 
-static void print_costs(FILE *out, size_t width, const char *name, const sm_identity *buffer,
+static void print_costs(writer *out, size_t width, const char *name, const sm_identity *buffer,
                         const sm_costs *costs)
 {
     sm_figure up = sm_figure_bytes(costs->up), down = sm_figure_bytes(costs->down);
@@ -97,8 +116,11 @@ static sm_text name_of(const char *label, uint64_t buffers)
     return sm_text_line(name);
 }
 
-static void print_table(FILE *out, const sm_table *table)
+static void print_table(writer *out, const sm_table *table, const char *title)
 {
+    print(out, "report: %s", sm_text_line(title).text);
+    if (table->count == 0)
+        return;
     const sm_row *end = table->rows + table->count;
     sm_text others = name_of("(others)", table->others.buffers);
     size_t width = table->others.buffers ? sm_text_width(others.text) : strlen("buffer");
@@ -118,17 +140,14 @@ static void print_table(FILE *out, const sm_table *table)
 void sm_table_print(sm_table *table, const char *title)
 {
     qsort(table->rows, table->count, sizeof *table->rows, costliest_first);
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (out) {
-        fprintf(out, "report: %s", sm_text_line(title).text);
-        if (table->count > 0)
-            print_table(out, table);
-    }
-    if (out && fclose(out) == 0 && text)
-        sm_log_text(SEAM_LOG_REPORT, text);
-    else
+    writer measured = {0};
+    print_table(&measured, table, title);
+    writer out = {.text = malloc(measured.length + 1), .room = measured.length + 1};
+    if (out.text) {
+        print_table(&out, table, title);
+        sm_log_text(SEAM_LOG_REPORT, out.text);
+    } else {
         sm_log(SEAM_LOG_PROBLEM, "report: no memory is left for the table.");
-    free(text);
+    }
+    free(out.text);
 }

@@ -199,7 +199,7 @@ const char *sm_write_watch_open(sm_write_watch *watch)
 
 #else
 
-static const char unavailable[] = "only Linux can tell which pages were written";
+static const char unavailable[] = "only Linux and Windows can tell which pages were written";
 
 const char *sm_write_watch_open(sm_write_watch *watch)
 {
@@ -231,3 +231,13 @@ void sm_write_watch_set_armed(const sm_write_watch *watch, sm_page_run pages, bo
 }
 
 #endif
+
+bool sm_write_watch_harms_drivers(void)
+{
+    return false;
+}
+
+void sm_write_watch_lift(void *data, size_t size)
+{
+    (void)data, (void)size;
+}

@@ -4,11 +4,9 @@
 #include "os/thread.h"
 
 #include <memseam/memseam.h>
-#include <sched.h>
 #include <time.h>
 
 #define SECOND UINT64_C(1000000000)
-#define MILLISECOND UINT64_C(1000000)
 
 static uint64_t shorter(uint64_t a, uint64_t b)
 {
@@ -32,37 +30,10 @@ uint64_t sm_now_ns(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
-uint64_t sm_deadline(uint64_t timeout_ns)
+void sm_sleep(uint64_t ns)
 {
-    if (timeout_ns == 0 || timeout_ns == SEAM_FOREVER)
-        return timeout_ns;
-    uint64_t now = sm_now_ns();
-    return timeout_ns > SEAM_FOREVER - now ? SEAM_FOREVER : now + timeout_ns;
-}
-
-uint64_t sm_time_left(uint64_t deadline)
-{
-    if (deadline == 0 || deadline == SEAM_FOREVER)
-        return deadline;
-    uint64_t now = sm_now_ns();
-    return deadline > now ? deadline - now : 0;
-}
-
-bool sm_poll_pause(uint64_t start, uint64_t deadline)
-{
-    uint64_t now = sm_now_ns();
-    if (now >= deadline)
-        return false;
-    sm_assert_may_block();
-    // The shortest sleep takes about 60 us, which would double a short wait.
-    if (now - start < MILLISECOND / 4) {
-        sched_yield();
-        return true;
-    }
-    uint64_t pause = shorter((now - start) / 16, MILLISECOND);
-    struct timespec time = to_timespec(shorter(pause, deadline - now));
+    struct timespec time = to_timespec(ns);
     nanosleep(&time, NULL);
-    return true;
 }
 
 bool sm_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline)

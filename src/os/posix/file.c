@@ -57,6 +57,11 @@ int sm_file_open(const char *path, int *fd)
     return open_for(O_RDONLY, path, fd);
 }
 
+int sm_file_of_descriptor(int descriptor)
+{
+    return descriptor;
+}
+
 int sm_file_duplicate(int fd, int *out)
 {
     *out = fcntl(fd, F_DUPFD_CLOEXEC, 0);

@@ -71,6 +71,11 @@ bool sm_pages_alloc(size_t size, size_t alignment, sm_pages *out)
     return true;
 }
 
+bool sm_pages_alloc_watchable(size_t size, size_t alignment, sm_pages *out)
+{
+    return sm_pages_alloc(size, alignment, out);
+}
+
 int sm_pages_map(int fd, uint64_t offset, size_t size, size_t alignment, bool writable,
                  sm_pages *out, unsigned char **data)
 {

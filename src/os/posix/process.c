@@ -45,6 +45,16 @@ void sm_process_leave(sm_process_lock lock)
     pthread_mutex_unlock(&locks[lock]);
 }
 
+bool sm_process_is_torn_down(void)
+{
+    return false;
+}
+
+bool sm_process_has_lost_a_lock(void)
+{
+    return false;
+}
+
 unsigned sm_process_generation(void)
 {
     pthread_once(&once, set_up);

@@ -6,7 +6,6 @@
 
 #include <sched.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <unistd.h>
 
 static size_t allowed_cores(void)
@@ -46,14 +45,3 @@ void sm_thread_yield(void)
 {
     sched_yield();
 }
-
-uint64_t sm_thread_id(void)
-{
-    static _Atomic uint64_t threads;
-    static _Thread_local uint64_t id;
-    return id ? id : (id = ++threads);
-}
-
-#ifndef NDEBUG
-_Thread_local unsigned sm_locks_that_forbid_blocking;
-#endif

@@ -3,9 +3,8 @@
 
 #include "job.h"
 #include "machine.h"
+#include "os/thread.h"
 #include "problem.h"
-
-#include <pthread.h>
 
 enum {
     MOST_THREADS = 32,
@@ -86,21 +85,21 @@ static uint32_t run_in_slices(void *(*work)(void *), slice whole)
         count = MOST_THREADS;
 
     slice parts[MOST_THREADS];
-    pthread_t threads[MOST_THREADS];
+    sm_thread threads[MOST_THREADS];
     bool started[MOST_THREADS];
     for (size_t i = 0; i < count; i++) {
         bool last = i + 1 == count;
         parts[i] = whole;
         parts[i].begin = whole.end / count * i;
         parts[i].end = last ? whole.end : whole.end / count * (i + 1);
-        started[i] = !last && pthread_create(&threads[i], NULL, work, &parts[i]) == 0;
+        started[i] = !last && sm_thread_start(&threads[i], work, &parts[i]);
         if (!started[i])
             work(&parts[i]);
     }
     uint32_t sum = 0;
     for (size_t i = 0; i < count; i++) {
         if (started[i])
-            pthread_join(threads[i], NULL);
+            sm_thread_join(threads[i]);
         sum += parts[i].sum;
     }
     return sum;

@@ -1,14 +1,8 @@
 // Loading a cached file onto the device, against read and a plain copy: the group file.
 #include "bench.h"
+#include "harness/system.h"
 #include "machine.h"
-
-#include <errno.h>
-#include <string.h>
-#include <unistd.h>
-
-enum {
-    MOST_AT_ONCE = 1 << 30 // macOS refuses a read or write of 2 GiB
-};
+#include "scratch_file.h"
 
 typedef struct loading {
     subject on; // its host words are the heap's, which the file holds too
@@ -17,18 +11,13 @@ typedef struct loading {
 
 static bool move_file(const loading *l, bool writing)
 {
-    char *bytes = (char *)l->on.host->words;
-    size_t size = l->on.host->size;
-    for (size_t done = 0; done < size;) {
-        size_t part = size - done < MOST_AT_ONCE ? size - done : MOST_AT_ONCE;
-        ssize_t moved = writing ? pwrite(l->fd, bytes + done, part, (off_t)done)
-                                : pread(l->fd, bytes + done, part, (off_t)done);
-        if (moved <= 0)
-            return fail("cannot %s a file in TMPDIR: %s", writing ? "write" : "read",
-                        moved ? strerror(errno) : "it ends early");
-        done += (size_t)moved;
-    }
-    return true;
+    const data *host = l->on.host;
+    int code =
+        writing ? sm_file_write(sm_file_of_descriptor(l->fd), host->words, host->size, 0) : 0;
+    if (code != 0)
+        return fail("cannot write a file in TMPDIR: %s", sm_os_error_text(code));
+    return writing || read_at(l->fd, host->words, host->size, 0) ||
+           fail("cannot read a file in TMPDIR");
 }
 
 static bool load(loading *l, const job *work)
@@ -95,5 +84,5 @@ void bench_file(bench *run)
         cold_file_row(run, l.fd, (trial){timed_load, &l});
     }
     if (l.fd >= 0)
-        close(l.fd);
+        close_file(l.fd);
 }

@@ -1,7 +1,6 @@
 // The jobs that are one large copy: up with few threads, and down into untouched memory.
 #include "bench.h"
-
-#include <sys/mman.h>
+#include "harness/system.h"
 
 static void upload_row(bench *run, const char *name, unsigned threads)
 {
@@ -35,15 +34,15 @@ static bool make_source(subject *source)
     return release_subject(&heap) && ok && check_device(source);
 }
 
-// A source with no buffer stands for the raw API's device memory. The pages come from mmap, as
-// malloc's do for large sizes, because for small ones malloc would return touched memory.
+// A source with no buffer stands for the raw API's device memory. The pages come from the system,
+// as malloc's do for large sizes, because for small ones malloc would return touched memory.
 static bool download_to_new_pages(void *context, timing *out)
 {
     const subject *source = context;
     bench *run = source->run;
     data fresh = *source->host;
-    fresh.words = mmap(NULL, fresh.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
-    if (fresh.words == MAP_FAILED)
+    mapping pages = map_pages(MAPPED_ANONYMOUS, -1, fresh.size);
+    if (!(fresh.words = pages.start))
         return fail("the host has no memory left");
     subject to = {run, NULL, &fresh};
     peer_memory plain = {.host = fresh.words};
@@ -57,7 +56,7 @@ static bool download_to_new_pages(void *context, timing *out)
     *out = timing_stop(run->device, start);
     ok = ok && data_check(&fresh);
     ok = release_subject(&to) && ok;
-    munmap(fresh.words, fresh.size);
+    unmap_pages(&pages);
     return ok;
 }
 

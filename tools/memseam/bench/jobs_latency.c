@@ -1,11 +1,11 @@
 // The job in which small round trips go on beside another thread's large uploads.
 #include "bench.h"
+#include "os/clock.h"
+#include "os/thread.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     TRIP_SIZE = 4096,
@@ -102,19 +102,18 @@ static bool measure_trips(contention *c, unsigned uploads, timing *out)
     timing *trips = calloc(MOST_TRIPS, sizeof *trips);
     if (!trips)
         return fail("the host has no memory left");
-    pthread_t thread;
-    bool started =
-        small_trip(c, &(timing){0}) && (pthread_create(&thread, NULL, keep_uploading, c) == 0 ||
-                                        fail("a thread cannot be started"));
+    sm_thread thread;
+    bool started = small_trip(c, &(timing){0}) && (sm_thread_start(&thread, keep_uploading, c) ||
+                                                   fail("a thread cannot be started"));
     bool ok = started;
     size_t count = 0;
     while (ok && (count == 0 || (count < MOST_TRIPS && c->uploads < uploads && !c->stop))) {
-        nanosleep(&(struct timespec){0, PAUSE_NS}, NULL);
+        sm_sleep(PAUSE_NS);
         ok = small_trip(c, &trips[count++]);
     }
     c->stop = true;
     if (started)
-        pthread_join(thread, NULL);
+        sm_thread_join(thread);
     ok = ok && check_last_upload(c);
     if (ok)
         *out = percentile(trips, count, 95);

@@ -2,9 +2,9 @@
 #include "peer.h"
 
 #include "base/environment.h"
+#include "os/library.h"
 #include "problem.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,11 +44,11 @@ bool load_driver(const char *variable, const char *const *libraries, const peer_
         libraries = chosen;
     void *library = NULL;
     for (size_t i = 0; !library && libraries[i]; i++)
-        library = dlopen(libraries[i], RTLD_NOW | RTLD_LOCAL);
+        library = sm_library_load(libraries[i], NULL);
     if (!library)
         return fail("%s cannot be loaded", libraries[0]);
     for (size_t i = 0; i < count; i++) {
-        void *address = dlsym(library, symbols[i].name);
+        void *address = sm_library_symbol(library, symbols[i].name);
         if (!address)
             return fail("%s has no %s", libraries[0], symbols[i].name);
         memcpy(symbols[i].slot, &address, sizeof address);

@@ -71,7 +71,7 @@ static bool load_kernel(kernel_id id)
 
 static bool open_device(const char *name)
 {
-    static const char *const libraries[] = {"libcuda.so.1", NULL};
+    static const char *const libraries[] = {"libcuda.so.1", "nvcuda.dll", NULL};
     static const peer_symbol symbols[] = {FUNCTIONS(PEER_SYMBOL)};
     return load_driver("MEMSEAM_CUDA_LIBRARY", libraries, symbols, COUNT_OF(symbols)) &&
            find_device(name) && CALL(cuDevicePrimaryCtxRetain, &cuda.context, cuda.device) &&

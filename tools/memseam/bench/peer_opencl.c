@@ -100,7 +100,7 @@ static bool build_kernel(kernel_id id)
 
 static bool open_device(const char *name)
 {
-    static const char *const libraries[] = {"libOpenCL.so.1", "libOpenCL.so",
+    static const char *const libraries[] = {"libOpenCL.so.1", "libOpenCL.so", "OpenCL.dll",
                                             "/System/Library/Frameworks/OpenCL.framework/OpenCL",
                                             NULL};
     static const peer_symbol symbols[] = {FUNCTIONS(PEER_SYMBOL)};

@@ -1,9 +1,9 @@
 // Raw Vulkan 1.1. Pinned memory is host-visible, coherent and cached; a plain copy is a memcpy
 // through such a buffer.
+#include "os/thread.h"
 #include "peer.h"
 #include "problem.h"
 
-#include <pthread.h>
 #include <string.h>
 #include <vulkan/vulkan_core.h>
 
@@ -52,7 +52,7 @@ static struct {
     peer_memory staging, second_staging;
 } vk;
 
-static pthread_mutex_t submitting = PTHREAD_MUTEX_INITIALIZER; // the lanes may share a queue
+static sm_mutex submitting = SM_MUTEX_INIT; // the lanes may share a queue
 
 enum {
     MOST_LISTED = 32,
@@ -180,8 +180,8 @@ static bool allocate(size_t size, bool pinned, peer_memory *out);
 
 static bool open_device(const char *name)
 {
-    static const char *const libraries[] = {"libvulkan.so.1", "libvulkan.so", "libvulkan.1.dylib",
-                                            NULL};
+    static const char *const libraries[] = {"libvulkan.so.1", "libvulkan.so", "vulkan-1.dll",
+                                            "libvulkan.1.dylib", NULL};
     static const peer_symbol symbols[] = {FUNCTIONS(PEER_SYMBOL)};
     return load_driver("MEMSEAM_VULKAN_LIBRARY", libraries, symbols, COUNT_OF(symbols)) &&
            find_device(name) && create_device() && create_lane(&vk.lanes[0]) &&
@@ -302,10 +302,10 @@ static VkResult submit(lane *on)
     barrier(on, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
     on->recording = false;
     VkResult result = driver.vkEndCommandBuffer(on->commands);
-    pthread_mutex_lock(&submitting);
+    sm_mutex_lock(&submitting);
     if (result == VK_SUCCESS)
         result = driver.vkQueueSubmit(on->queue, 1, &info, on->fence);
-    pthread_mutex_unlock(&submitting);
+    sm_mutex_unlock(&submitting);
     return result;
 }
 

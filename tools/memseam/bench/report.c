@@ -7,14 +7,13 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
 
 static const char *const unit_names[] = {"GB/s", "ms", "us", "MiB"};
 
 // A row of JSON leaves its line open for a comma, so progress cannot share that terminal.
 static bool shows_progress(const report *to)
 {
-    return to->group && isatty(STDERR_FILENO) && !(to->json && isatty(STDOUT_FILENO));
+    return to->group && is_terminal(stderr) && !(to->json && is_terminal(stdout));
 }
 
 static void show_progress(const report *to)

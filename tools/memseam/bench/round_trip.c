@@ -1,9 +1,9 @@
 // Round trips of malloc memory at each size, against the plain calls: the group round-trip.
 #include "bench.h"
+#include "os/pages.h"
 #include "text.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     SMALLEST = 4096,
@@ -109,7 +109,7 @@ static void measure_large(large *l, row *result)
 static bool has_room(const bench *run, uint64_t size)
 {
     uint64_t device = seam_device_limit(run->device, SEAM_LIMIT_MEMORY);
-    uint64_t host = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t host = sm_physical_memory();
     return size <= SIZE_MAX && size <= host / 4 && (!device || size <= device / 2);
 }
 

@@ -1,6 +1,7 @@
 // Memory that the device uses in place: the group shared.
 #include "bench.h"
 #include "machine.h"
+#include "os/pages.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -82,11 +83,11 @@ static void shared_row(bench *run, data *host, bool (*measure_row)(subject *, ro
 
 void bench_shared(bench *run)
 {
-    void *memory = aligned_alloc(host_page_size(), run->heap.size);
+    void *memory = sm_aligned_alloc(run->heap.size, host_page_size());
     data host = memory ? data_fill(memory, run->heap.size) : (data){0};
     shared_row(run, &host, measure_frames,
                new_row(run, UNIT_MILLISECONDS, "hand-written zero copy", "a frame"));
     shared_row(run, &host, measure_sharing,
                new_row(run, UNIT_MILLISECONDS, "memcpy", "wrap in place, use, release"));
-    free(memory);
+    sm_aligned_free(memory);
 }

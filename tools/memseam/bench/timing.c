@@ -1,28 +1,14 @@
 // Clocks, medians and means.
 #include "timing.h"
 
+#include "machine.h"
 #include "problem.h"
 
 #include <stdlib.h>
-#include <time.h>
-
-// macOS rounds CLOCK_MONOTONIC to microseconds.
-#ifdef __APPLE__
-#define WALL_CLOCK CLOCK_MONOTONIC_RAW
-#else
-#define WALL_CLOCK CLOCK_MONOTONIC
-#endif
-
-static double read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 static timing read_all_but_the_time(const seam_device *device)
 {
-    timing now = {.cpu_seconds = read_clock(CLOCK_PROCESS_CPUTIME_ID)};
+    timing now = {.cpu_seconds = process_cpu_seconds()};
     if (device) {
         now.moved = (double)(seam_device_stat(device, SEAM_STAT_BYTES_UPLOADED) +
                              seam_device_stat(device, SEAM_STAT_BYTES_DOWNLOADED));
@@ -34,13 +20,13 @@ static timing read_all_but_the_time(const seam_device *device)
 timing timing_start(const seam_device *device)
 {
     timing now = read_all_but_the_time(device);
-    now.seconds = read_clock(WALL_CLOCK);
+    now.seconds = wall_seconds();
     return now;
 }
 
 timing timing_stop(const seam_device *device, timing start)
 {
-    double seconds = read_clock(WALL_CLOCK);
+    double seconds = wall_seconds();
     timing now = read_all_but_the_time(device);
     now.seconds = seconds;
     timing_add(&now, start, -1);

@@ -3,16 +3,22 @@
 #ifndef TOOL_SELFTEST_CHILD_H
 #define TOOL_SELFTEST_CHILD_H
 
+#include "os/clock.h"
+
 #include <stdbool.h>
-#include <sys/types.h>
+#include <stddef.h>
+#include <stdint.h>
 
 typedef struct child {
-    pid_t pid; // 0 if none is running
-    int channel;
+    intptr_t process;       // 0 if none is running
+    int questions, answers; // as in os/file.h
 } child;
 
 // The clock of every deadline.
-double monotonic_seconds(void);
+static inline double monotonic_seconds(void)
+{
+    return (double)sm_now_ns() / 1e9;
+}
 
 bool child_start(child *out);
 bool child_ask(child *worker, const void *question, size_t question_size, void *answer,
@@ -21,5 +27,12 @@ bool child_ask(child *worker, const void *question, size_t question_size, void *
 // Tells the worker to end, and gives whether it did so cleanly. One that is gone counts as clean.
 bool child_end(child *worker, double deadline);
 void child_kill(child *worker);
+
+// ---- The worker's side -------------------------------------------------------------------------
+
+// Comes first. It keeps the channel from what drivers start and print, and crashes quiet.
+void become_worker(void);
+bool hear_parent(void *message, size_t size);
+bool tell_parent(const void *message, size_t size);
 
 #endif

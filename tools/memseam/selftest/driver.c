@@ -1,9 +1,9 @@
 // Asks each API for its driver's name and version, through the device's native objects.
 #include "base/environment.h"
 #include "os/compiler.h"
+#include "os/library.h"
 #include "selftest.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,8 +24,8 @@ static bool find_loaded(const char *variable, const char *const *names, const ch
     const char *chosen[] = {sm_environment(variable), NULL};
     void *address = NULL;
     for (names = chosen[0] ? chosen : names; *names && !address; names++) {
-        void *library = dlopen(*names, RTLD_LAZY | RTLD_NOLOAD);
-        address = library ? dlsym(library, function) : NULL;
+        void *library = sm_library_load(*names, NULL);
+        address = library ? sm_library_symbol(library, function) : NULL;
     }
     memcpy(slot, &address, sizeof address);
     return address != NULL;
@@ -33,7 +33,7 @@ static bool find_loaded(const char *variable, const char *const *names, const ch
 
 static void describe_cuda(char *text, size_t capacity)
 {
-    static const char *const names[] = {"libcuda.so.1", "libcuda.so", NULL};
+    static const char *const names[] = {"libcuda.so.1", "libcuda.so", "nvcuda.dll", NULL};
     int (*get_version)(int *), version;
     if (!find_loaded("MEMSEAM_CUDA_LIBRARY", names, "cuDriverGetVersion", &get_version) ||
         get_version(&version) != 0)
@@ -52,9 +52,13 @@ static void describe_cuda(char *text, size_t capacity)
 #ifdef HAVE_OPENCL
 static void describe_opencl(const seam_device *opened, char *text, size_t capacity)
 {
-    static const char *const names[] = {
-        "libOpenCL.so.1", "libOpenCL.so",    "/System/Library/Frameworks/OpenCL.framework/OpenCL",
-        "libmali.so",     "libGLES_mali.so", NULL};
+    static const char *const names[] = {"libOpenCL.so.1",
+                                        "libOpenCL.so",
+                                        "/System/Library/Frameworks/OpenCL.framework/OpenCL",
+                                        "libmali.so",
+                                        "libGLES_mali.so",
+                                        "OpenCL.dll",
+                                        NULL};
     SM_TYPEOF(clGetDeviceInfo) * get_info;
     seam_opencl_native native;
     char version[256] = "", driver[192] = "";

@@ -68,7 +68,7 @@ void run_in_workers(const selftest_settings *settings, double until, device_resu
     double began = monotonic_seconds(), deadline = next_deadline(settings);
     for (size_t i = 0; i < out->count && monotonic_seconds() < until;) {
         deadline = next_deadline(settings);
-        if (worker.pid) {
+        if (worker.process) {
             run_test(&worker, &out->tests[i], deadline, &out->results[i]);
             i++;
         } else if (!open_in_worker(settings, &worker, out)) {

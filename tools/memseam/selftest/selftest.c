@@ -5,7 +5,6 @@
 #include "problem.h"
 
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -162,9 +161,6 @@ int selftest_command(char **words)
         complain("%s", problem());
         return EXIT_USAGE;
     }
-    // A worker may die before it is written to, and its status is lost where SIGCHLD is ignored.
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGCHLD, SIG_DFL);
     test_result *results = calloc(count, sizeof *results);
     bool passed = results ? test_devices(&settings, common.device, tests, results, count)
                           : complain("no memory is left for %zu results", count);

@@ -27,7 +27,6 @@ test *plan_tests(const char *only, size_t *count);
 #define WORKER_OPTION "--worker"
 
 enum {
-    WORKER_CHANNEL = 3, // a socket
     MOST_ENTRIES = 32
 };
 

@@ -2,7 +2,8 @@
 // drivers do not work in its child.
 #include "child.h"
 
-#include "harness/rig.h"
+#ifndef _WIN32
+
 #include "problem.h"
 #include "selftest.h"
 
@@ -13,9 +14,9 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 #ifdef __APPLE__
 #include <mach-o/dyld.h>
@@ -23,10 +24,9 @@
 
 extern char **environ;
 
-double monotonic_seconds(void)
-{
-    return now_ms() / 1e3;
-}
+enum {
+    WORKER_CHANNEL = 3 // a socket
+};
 
 static bool find_this_program(char path[PATH_MAX])
 {
@@ -62,6 +62,9 @@ bool child_start(child *out)
     char path[PATH_MAX];
     int ends[2];
     *out = (child){0};
+    // A worker may die before it is written to, and its status is lost where SIGCHLD is ignored.
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
     if (!find_this_program(path))
         return fail("this program's own file cannot be found, so no worker can start");
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
@@ -74,23 +77,23 @@ bool child_start(child *out)
         close(ends[0]);
         return fail("%s cannot be started as a worker: %s", path, strerror(error));
     }
-    *out = (child){pid, ends[0]};
+    *out = (child){pid, ends[0], ends[0]};
     return true;
 }
 
 static bool ends_by(const child *worker, double deadline, int *status)
 {
-    while (waitpid(worker->pid, status, WNOHANG) != worker->pid) {
+    while (waitpid((pid_t)worker->process, status, WNOHANG) != worker->process) {
         if (monotonic_seconds() >= deadline)
             return false;
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        sm_sleep(1000000);
     }
     return true;
 }
 
 static void let_go(child *worker)
 {
-    close(worker->channel);
+    close(worker->questions);
     *worker = (child){0};
 }
 
@@ -98,9 +101,9 @@ static void let_go(child *worker)
 void child_kill(child *worker)
 {
     int status;
-    if (!worker->pid)
+    if (!worker->process)
         return;
-    kill(worker->pid, SIGKILL);
+    kill((pid_t)worker->process, SIGKILL);
     ends_by(worker, monotonic_seconds() + 0.5, &status);
     let_go(worker);
 }
@@ -108,9 +111,9 @@ void child_kill(child *worker)
 bool child_end(child *worker, double deadline)
 {
     int status;
-    if (!worker->pid)
+    if (!worker->process)
         return true;
-    shutdown(worker->channel, SHUT_WR);
+    shutdown(worker->questions, SHUT_WR);
     if (!ends_by(worker, deadline, &status)) {
         child_kill(worker);
         return fail("hung, and was killed. If the machine is only slow, raise --timeout");
@@ -140,8 +143,32 @@ static bool receive(int channel, char *bytes, size_t size, double deadline)
 bool child_ask(child *worker, const void *question, size_t question_size, void *answer,
                size_t answer_size, double deadline)
 {
-    if (write(worker->channel, question, question_size) == (ssize_t)question_size &&
-        receive(worker->channel, answer, answer_size, deadline))
+    if (write(worker->questions, question, question_size) == (ssize_t)question_size &&
+        receive(worker->answers, answer, answer_size, deadline))
         return true;
     return child_end(worker, deadline) && fail("exited without an answer");
 }
+
+// ---- The worker's side -------------------------------------------------------------------------
+
+void become_worker(void)
+{
+    fcntl(WORKER_CHANNEL, F_SETFD, FD_CLOEXEC);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+}
+
+bool hear_parent(void *message, size_t size)
+{
+    ssize_t got;
+    do
+        got = recv(WORKER_CHANNEL, message, size, MSG_WAITALL);
+    while (got < 0 && errno == EINTR);
+    return got == (ssize_t)size;
+}
+
+bool tell_parent(const void *message, size_t size)
+{
+    return send(WORKER_CHANNEL, message, size, 0) == (ssize_t)size;
+}
+
+#endif

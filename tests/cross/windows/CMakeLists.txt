@@ -1,0 +1,38 @@
+# What only Windows needs tested, as a project that uses the installed DLL. Its programs have no
+# manifest, so the library gets no help with UTF-8 or long paths.
+cmake_minimum_required(VERSION 3.20)
+project(windows_tests C)
+find_package(memseam REQUIRED)
+enable_testing()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}>")
+add_compile_options($<$<BOOL:${MSVC}>:/utf-8>)
+get_target_property(dll memseam::memseam LOCATION)
+configure_file("${dll}" . COPYONLY)
+
+add_executable(windows_test windows_test.c)
+target_link_libraries(windows_test PRIVATE memseam::memseam)
+add_executable(static_test windows_test.c)
+target_link_libraries(static_test PRIVATE memseam::memseam_static)
+add_executable(unload unload.c)
+target_include_directories(unload PRIVATE "$<TARGET_PROPERTY:memseam::memseam,INTERFACE_INCLUDE_DIRECTORIES>")
+add_library(decoy SHARED decoy.c)
+set_target_properties(decoy PROPERTIES PREFIX "")
+if(MINGW)
+  target_link_options(static_test PRIVATE -static)
+endif()
+
+foreach(case paths positions planted_driver relative_driver named_driver tracking)
+  add_test(NAME ${case} COMMAND windows_test ${case})
+endforeach()
+
+set(DEVICES cpu CACHE STRING "The devices to leave open")
+foreach(device IN LISTS DEVICES)
+  set(tests unload.${device} exit.${device} last_words.${device} last_words.static.${device})
+  add_test(NAME unload.${device} COMMAND unload)
+  add_test(NAME exit.${device} COMMAND windows_test exit_while_busy)
+  add_test(NAME last_words.${device} COMMAND windows_test exit_with_a_leak)
+  add_test(NAME last_words.static.${device} COMMAND static_test exit_with_a_leak)
+  set_tests_properties(${tests} PROPERTIES ENVIRONMENT MEMSEAM_DEVICE=${device} TIMEOUT 120)
+endforeach()
