@@ -70,7 +70,7 @@ programs)
     clang --target=x86_64-pc-windows-msvc -ffreestanding -O1 -Wall -Wextra -Werror "-I$prefix/include" \
         -c "$source/tests/cross/windows/msvc_caller.c" -o "$outside/caller.obj"
     # Linked as with MSVC: by an import library that is made from memseam.def.
-    lld-link /lib /machine:x64 "/def:$prefix/lib/memseam.def" "/out:$outside/memseam.lib"
+    lld-link /machine:x64 "/def:$prefix/lib/memseam.def" "/out:$outside/memseam.lib"
     (cd "$outside" && lld-link /entry:main /subsystem:console /out:build/caller.exe caller.obj memseam.lib)
     wine "$outside/build/caller.exe" && status=0 || status=$?
     [ "$status" = 225 ]

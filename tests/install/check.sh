@@ -70,7 +70,7 @@ check_library() {
     fi
     # The header of an API whose back end was not built has no symbols, so only this one is read.
     sed -n 's/^SEAM_API[^(]*\(seam_[a-z0-9_]*\)(.*/\1/p' "$prefix/include/memseam/memseam.h" |
-        sort >declared
+        grep -vx seam_buffer_load_handle | sort >declared # that one is for Windows
     [ -s declared ] || fail "memseam.h declares nothing"
     if comm -23 declared exported | grep .; then
         fail "those functions are declared, and are not exported"
