@@ -71,7 +71,7 @@ sanitize-threads: test-packages ## The model test and the threaded cases, under 
 	$(call compile,$(BUILD)-threads) --target conformance
 	TSAN_OPTIONS=halt_on_error=1 $(shell setarch -R true 2>/dev/null && echo setarch -R) \
 	    "$(BUILD)-threads/tests/conformance/conformance" --device cpu --operations 40000 \
-	    thread tickets/ two_devices/ busy/ stalls/ races/ callbacks/ small_copies/
+	    thread tickets/ two_devices/ busy/ stalls/ races/ callbacks/ notifications/ small_copies/
 
 soak: test-packages ## 10 million random operations, shared among the devices; see conformance/model
 	$(call configure,$(BUILD),-DMEMSEAM_BUILD_TESTS=ON)

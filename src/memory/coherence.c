@@ -64,7 +64,7 @@ static seam_status repair(seam_buffer *buffer)
     sm_aligned_empty(buffer);
     if (!buffer->host)
         state->needs_zero |= buffer->origin == SM_ORIGIN_ALLOCATED && !buffer->outcome.is_spoiled;
-    if (!buffer->host || !sm_buffer_is_mirror(buffer))
+    if (!buffer->host || buffer->placement.mechanism != SM_BY_MIRROR)
         return SEAM_OK;
     if (buffer->outcome.is_spoiled)
         sm_coherence_discard(buffer);
@@ -196,7 +196,7 @@ seam_status sm_coherence_prepare(const sm_use *uses, size_t count)
     SM_TRY(repair(buffer));
     if (state->needs_scan)
         scan(buffer);
-    if (sm_buffer_is_mirror(buffer))
+    if (buffer->placement.mechanism == SM_BY_MIRROR)
         SM_TRY(reserve(state, count));
     if (sm_buffer_is_idle(buffer) || state->host_newer.count > 0)
         sm_mapping_sync(buffer);

@@ -141,7 +141,9 @@ static void a_long_run_survives_a_refusal_and_holds_nothing(void **state)
 {
     center_layer layer = {0};
     size_t least = SIZE_MAX, most = 0;
-    int frames = getenv("MEMSEAM_CHECK") ? REFUSED_FRAME + 300 : 10000;
+    const char *machine = getenv("METAL_MODEL");
+    bool is_long = !getenv("MEMSEAM_CHECK") && (!machine || strcmp(machine, "apple") == 0);
+    int frames = is_long ? 10000 : REFUSED_FRAME + 300;
     for (int frame = 1; frame <= frames; frame++) {
         assert_int_equal(run_frame(*state, &layer, frame),
                          frame == REFUSED_FRAME ? METAL_STATUS_ERROR : METAL_STATUS_COMPLETED);

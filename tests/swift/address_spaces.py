@@ -31,7 +31,12 @@ C_STRING = r'"(?:[^"\\\n]|\\.)*"'
 
 def expand(kernel: Path, cmake: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        settings = {"KERNEL": kernel, "PRELUDES": ROOT / "src/kernels/prelude", "ENTRY": "k", "STEM": f"{folder}/k"}
+        settings = {
+            "KERNEL": kernel,
+            "PRELUDES": ROOT / "src/kernels/prelude",
+            "ENTRY": "k",
+            "STEM": f"{folder}/k",
+        }
         options = [f"-D{name}={value}" for name, value in settings.items()]
         subprocess.run([cmake, *options, "-P", ROOT / "cmake/ExpandKernel.cmake"], check=True)
         return Path(folder, "k.metal").read_text()
@@ -45,30 +50,60 @@ def texts_in(path: Path, clang: str) -> list[str]:
     text = path.read_text()
     if "kernel void" in text and path.suffix != ".md":  # some strings are put together by macros
         text = re.sub(r"(?m)^#include.*", "", text)
-        text = subprocess.run([clang, "-E", "-P", "-w", "-xc++", "-"], input=text, capture_output=True, text=True, check=True).stdout
+        text = subprocess.run(
+            [clang, "-E", "-P", "-w", "-xc++", "-"],
+            input=text,
+            capture_output=True,
+            text=True,
+            check=True,
+        ).stdout
     runs = re.findall(rf"(?:{C_STRING}[\s\\]*)+", text)
-    strings = ["".join(json.loads(part, strict=False) for part in re.findall(C_STRING, run)) for run in runs if "kernel void" in run]
-    return strings + re.findall(r"```metal\n(.*?)```", text, re.DOTALL) + re.findall(r'R"\((.*?)\)"', text, re.DOTALL)
+    strings = [
+        "".join(json.loads(part, strict=False) for part in re.findall(C_STRING, run))
+        for run in runs
+        if "kernel void" in run
+    ]
+    return (
+        strings
+        + re.findall(r"```metal\n(.*?)```", text, re.DOTALL)
+        + re.findall(r'R"\((.*?)\)"', text, re.DOTALL)
+    )
 
 
 def sources(clang: str, cmake: str) -> Iterator[tuple[Path, str]]:
-    paths = [ROOT / "README.md"] + [path for folder in FOLDERS for path in sorted((ROOT / folder).rglob("*"))]
+    paths = [ROOT / "README.md"] + [
+        path for folder in FOLDERS for path in sorted((ROOT / folder).rglob("*"))
+    ]
     for path in paths:
         if path.suffix == ".kernel":
             yield path, expand(path, cmake)
         for text in texts_in(path, clang):
-            if "kernel void" in text and re.search(r"\[\[|\bdevice ", text) and not re.search(NOT_MSL, text):
+            if (
+                "kernel void" in text
+                and re.search(r"\[\[|\bdevice ", text)
+                and not re.search(NOT_MSL, text)
+            ):
                 yield path, text
 
 
 def complaints(clang: str, source: str) -> str:
     source = re.sub(r"\[\[function_constant\(\d+\)\]\]", "= {}", source)
     command = [clang, *FLAGS.split(), f"-I{HERE / 'msl'}", "-DBIAS=0", "-"]
-    return subprocess.run(command, input=f"using namespace metal;\n{source}", capture_output=True, text=True, check=False).stderr
+    return subprocess.run(
+        command,
+        input=f"using namespace metal;\n{source}",
+        capture_output=True,
+        text=True,
+        check=False,
+    ).stderr
 
 
 def main(clang: str, cmake: str) -> int:
-    problems = [f"This went unnoticed: {fault}" for fault in FAULTS if not re.search("address space|__local", complaints(clang, fault))]
+    problems = [
+        f"This went unnoticed: {fault}"
+        for fault in FAULTS
+        if not re.search("address space|__local", complaints(clang, fault))
+    ]
     found = list(sources(clang, cmake))
     problems += [f"{path}:\n{log}" for path, source in found if (log := complaints(clang, source))]
     print(*problems, f"{len(found)} sources", sep="\n")

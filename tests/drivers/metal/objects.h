@@ -169,7 +169,7 @@ typedef struct {
 } surface_plane;
 
 void *surface_new(const char *format, size_t width, size_t height);
-surface_plane plane_of(void *surface, NSUInteger plane);
+surface_plane plane_of(void *self, NSUInteger plane);
 
 /* command_buffer.c */
 

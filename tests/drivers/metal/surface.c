@@ -101,7 +101,8 @@ EXPORT int IOSurfaceLock(void *self, uint32_t options, const uint32_t *seed)
 
 EXPORT int IOSurfaceUnlock(void *self, uint32_t options, const uint32_t *seed)
 {
-    REQUIRE(!seed && (as_surface(self)->locks -= options ? 1 : 1 << 16) >= 0,
+    int weight = options ? 1 : 1 << 16;
+    REQUIRE(!seed && atomic_fetch_sub(&as_surface(self)->locks, weight) >= weight,
             "an IOSurface must be unlocked with the options that locked it");
     return 0;
 }
