@@ -47,6 +47,7 @@ static const wish wishes[] = {
     {"VK_KHR_shader_subgroup_rotate", 4, .type = SM_VK_SUBGROUP_ROTATE},
     {"VK_KHR_shader_expect_assume", 4, .type = SM_VK_EXPECT_ASSUME},
     {"VK_KHR_shader_float_controls2", 4, .type = SM_VK_FLOAT_CONTROLS_2},
+    {"VK_KHR_maintenance8", NEVER, .type = SM_VK_MAINTENANCE_8},
     {"VK_KHR_push_descriptor", NEVER, .type = 0},
     {"VK_EXT_external_memory_host", NEVER, .type = 0},
     {"VK_KHR_external_memory_fd", NEVER, .type = 0},
@@ -179,6 +180,16 @@ const VkPhysicalDeviceFeatures *sm_vk_core_features(const VkDeviceCreateInfo *in
     return chained ? &chained->features : info->pEnabledFeatures;
 }
 
+// The first feature of a struct that our headers may lack.
+static bool is_first_on(const VkDeviceCreateInfo *info, uint32_t type)
+{
+    const char *found = sm_vk_find_in_chain(info->pNext, type);
+    VkBool32 on = VK_FALSE;
+    if (found)
+        memcpy(&on, found + offsetof(sm_vk_features, on), sizeof on);
+    return on;
+}
+
 sm_vk_abilities sm_vk_abilities_of(const VkDeviceCreateInfo *info)
 {
     if (!info)
@@ -191,6 +202,7 @@ sm_vk_abilities sm_vk_abilities_of(const VkDeviceCreateInfo *info)
         .push_descriptors = sm_vk_has_extension(info, "VK_KHR_push_descriptor"),
         .maintenance4 = sm_vk_has_extension(info, "VK_KHR_maintenance4"),
         .float_controls = sm_vk_has_extension(info, "VK_KHR_shader_float_controls"),
+        .negative_remainders = is_first_on(info, SM_VK_MAINTENANCE_8),
         .counts_multiprocessors = sm_vk_has_extension(info, "VK_NV_shader_sm_builtins"),
         .counts_compute_units = sm_vk_has_extension(info, "VK_AMD_shader_core_properties"),
         .other_extensions = has_other_extensions(info),

@@ -17,6 +17,7 @@ enum {
     SM_VK_EXPECT_ASSUME = 1000544000,
     SM_VK_REPLICATED = 1000564000,
     SM_VK_FLOAT8 = 1000567000,
+    SM_VK_MAINTENANCE_8 = 1000574000,
     SM_VK_MATRICES_2 = 1000593000
 };
 
@@ -44,6 +45,7 @@ seam_status sm_vk_request_abilities(const sm_vk_api *vk, VkPhysicalDevice device
 typedef struct sm_vk_abilities {
     bool host_import, dmabuf_import, foreign_queues, push_descriptors, maintenance4;
     bool host_query_reset, timelines, addresses, float16, float64, float_controls;
+    bool negative_remainders;                          // OpSRem is defined for them
     bool counts_multiprocessors, counts_compute_units; // NVIDIA's way, and AMD's
     bool other_extensions;                             // which memseam never asks for
 } sm_vk_abilities;

@@ -188,14 +188,26 @@ static seam_status create_pipeline(const sm_vk_driver *driver, sm_vk_program *pr
     return SEAM_OK;
 }
 
-static seam_status create_module(const sm_vk_driver *driver, const uint32_t *words, size_t size,
+static seam_status create_handle(const sm_vk_driver *driver, const uint32_t *words, size_t size,
                                  sm_vk_module *module)
 {
     VkShaderModuleCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = size, .pCode = words};
-    if (!module->handle)
-        SM_VK_CREATE(&driver->vk, CreateShaderModule, module->handle, driver->device, &info, NULL);
+    SM_VK_CREATE(&driver->vk, CreateShaderModule, module->handle, driver->device, &info, NULL);
     return SEAM_OK;
+}
+
+static seam_status create_module(const sm_vk_driver *driver, const uint32_t *words, size_t size,
+                                 sm_vk_module *module)
+{
+    if (module->handle)
+        return SEAM_OK;
+    uint32_t *expanded = NULL;
+    if (!driver->has.negative_remainders)
+        SM_TRY(sm_spirv_expand_remainders(words, &size, &expanded));
+    seam_status status = create_handle(driver, expanded ? expanded : words, size, module);
+    free(expanded);
+    return status;
 }
 
 // What a build needs for as long as it runs.

@@ -132,6 +132,10 @@ static inline bool sm_spirv_needs(const sm_spirv_shader *shader, uint32_t need)
 seam_status sm_spirv_read(const uint32_t *words, size_t size, sm_spirv_request *request,
                           sm_spirv_shader *out);
 
+// Makes a copy of a module that sm_spirv_read has accepted, with a - a / b * b for each signed
+// remainder, and updates `size`. The caller frees it. It is NULL if there is no such remainder.
+seam_status sm_spirv_expand_remainders(const uint32_t *words, size_t *size, uint32_t **out);
+
 // The result of an integer or logical operation of OpSpecConstantOp on 32-bit scalars. False for
 // any other opcode, and for a result that is undefined.
 bool sm_spirv_fold(uint32_t opcode, const uint32_t operands[3], uint32_t *out);

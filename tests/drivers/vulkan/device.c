@@ -1,6 +1,8 @@
 // Describes lavapipe as the profile's device, and creates the real one behind that.
 #include "model.h"
 
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define HOST_IMPORT "VK_EXT_external_memory_host"
@@ -106,16 +108,22 @@ static VkResult list_extensions(VkPhysicalDevice device, const char *layer, uint
     return *count < shown ? VK_INCOMPLETE : VK_SUCCESS;
 }
 
+// Of the device that was created last.
+static atomic_bool has_maintenance8;
+
 static VkResult create_device(VkPhysicalDevice device, const VkDeviceCreateInfo *asked,
                               const VkAllocationCallbacks *allocator, VkDevice *out)
 {
     const char *extensions[64];
     VkDeviceCreateInfo info = *asked;
     info.ppEnabledExtensionNames = extensions;
+    has_maintenance8 = false;
     for (uint32_t i = 0; i < asked->enabledExtensionCount && i < COUNT(extensions); i++) {
         const char *name = asked->ppEnabledExtensionNames[i];
         if (is_hidden(name))
             broken("extension", "%s was not offered", name);
+        if (strcmp(name, "VK_KHR_maintenance8") == 0)
+            has_maintenance8 = true;
         // A dma-buf is modelled as an import of its mapping.
         extensions[i] = strcmp(name, DMABUF_IMPORT) == 0 ? HOST_IMPORT : name;
     }
@@ -129,6 +137,27 @@ static VkResult create_device(VkPhysicalDevice device, const VkDeviceCreateInfo 
     return result;
 }
 
+// Where a remainder of negative numbers is undefined, they are taken as unsigned.
+static VkResult create_module(VkDevice device, const VkShaderModuleCreateInfo *asked,
+                              const VkAllocationCallbacks *allocator, VkShaderModule *out)
+{
+    enum {
+        OP_U_MOD = 137,
+        OP_S_REM = 138
+    };
+    uint32_t *words = malloc(asked->codeSize);
+    if (!words)
+        return VK_ERROR_OUT_OF_HOST_MEMORY;
+    VkShaderModuleCreateInfo info = *asked;
+    info.pCode = memcpy(words, asked->pCode, asked->codeSize);
+    for (size_t at = 5; !has_maintenance8 && at < info.codeSize / 4; at += words[at] >> 16)
+        if ((words[at] & 0xFFFF) == OP_S_REM)
+            words[at] += OP_U_MOD - OP_S_REM;
+    VkResult result = vkCreateShaderModule(device, &info, allocator, out);
+    free(words);
+    return result;
+}
+
 const override device_overrides[] = {
     {OVERRIDE(vkGetPhysicalDeviceProperties, get_properties)},
     {OVERRIDE(vkGetPhysicalDeviceProperties2, get_properties2)},
@@ -137,5 +166,6 @@ const override device_overrides[] = {
     {OVERRIDE(vkEnumerateDeviceExtensionProperties, list_extensions)},
     {OVERRIDE(vkGetPhysicalDeviceExternalBufferProperties, get_import_features)},
     {OVERRIDE(vkCreateDevice, create_device)},
+    {OVERRIDE(vkCreateShaderModule, create_module)},
     {0},
 };
