@@ -530,6 +530,7 @@ typedef struct seam_kernel_desc {
             // For Vulkan and Metal. An id that the code does not use is ignored, as there.
             const seam_constant *constants;
             size_t constant_count;
+            const struct seam_signature *signature; // of generated code: see signature.h
         };
         uint64_t reserved[8];
     };

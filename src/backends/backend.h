@@ -202,9 +202,12 @@ typedef struct sm_operand {
         size_t size;    // 0 for an empty span, whose place is some valid memory, never touched
         size_t follows; // for a sampler: so many operands that bind come before it, its image too
     };
-    sm_place place;    // for memory
-    const void *value; // for a value; it lives only for the call
-    size_t guard;      // bytes after the span in which a kernel's stray writes should land
+    sm_place place; // for memory
+    union {
+        const void *value; // for a value; it lives only for the call
+        size_t stride;     // for memory: not 0 if the kernel takes a count of such elements with it
+    };
+    size_t guard; // bytes after the span in which a kernel's stray writes should land
 } sm_operand;
 
 typedef struct sm_launch {

@@ -11,14 +11,21 @@ typedef enum sm_command_kind {
     SM_COMMAND_TEXELS
 } sm_command_kind;
 
+// Bytes of a launch's value that a replay reads again.
+typedef struct sm_variable {
+    const void *source;
+    uint16_t operand, offset;
+    uint32_t size;
+} sm_variable;
+
 typedef struct sm_command {
     sm_command_kind kind;
     bool is_check; // it serves check mode, so the statistics leave it out
+    uint8_t variable_count;
     union {
         struct {
             sm_launch launch;
-            // NULL, or for each operand that binds: where a replay reads its value again, or NULL.
-            const void **sources;
+            sm_variable *variables;
         };
         struct {
             sm_place to, from;

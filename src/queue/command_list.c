@@ -26,7 +26,8 @@ static seam_status copy_operands(sm_kept_command *kept)
     const sm_operand *given = command->launch.operands;
     size_t count =
         (size_t)(sm_launch_samplers(&command->launch) - given) + command->launch.samplers;
-    size_t values_at = sm_round_up(count * (sizeof *given + sizeof(void *)), 16);
+    size_t variable_bytes = command->variable_count * sizeof(sm_variable);
+    size_t values_at = sm_round_up(count * sizeof *given + variable_bytes, 16);
     size_t size = values_at;
     for (size_t i = 0; i < count; i++)
         if (has_value(&given[i]))
@@ -45,9 +46,8 @@ static seam_status copy_operands(sm_kept_command *kept)
         }
     }
     command->launch.operands = operands;
-    if (command->sources)
-        command->sources =
-            memcpy(operands + count, command->sources, command->launch.count * sizeof(void *));
+    if (variable_bytes > 0)
+        command->variables = memcpy(operands + count, command->variables, variable_bytes);
     return SEAM_OK;
 }
 
@@ -95,11 +95,11 @@ void sm_command_list_cut(sm_command_list *list, sm_driver *driver, size_t count)
 static bool read_variables(const sm_command *command)
 {
     bool changed = false;
-    for (size_t i = 0; command->sources && i < command->launch.count; i++) {
-        const sm_operand *operand = &command->launch.operands[i];
-        const void *source = command->sources[i];
-        if (source && memcmp(operand->value, source, operand->size) != 0) {
-            memcpy((void *)operand->value, source, operand->size);
+    for (size_t i = 0; i < command->variable_count; i++) {
+        const sm_variable *each = &command->variables[i];
+        char *value = (char *)command->launch.operands[each->operand].value + each->offset;
+        if (memcmp(value, each->source, each->size) != 0) {
+            memcpy(value, each->source, each->size);
             changed = true;
         }
     }

@@ -8,6 +8,7 @@
 #include "work/queue.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 typedef struct dispatch {
     sm_work work;
@@ -16,6 +17,7 @@ typedef struct dispatch {
     size_t count;
     sm_command command;
     sm_operand *operands;
+    uint64_t *block;   // room for the operand that a signature adds
     sm_place *scratch; // for each use; its memory is NULL where none is needed
     bool has_scratch;
     sm_aligned_copy **aligned; // for each use that has a bit in `aligned_uses`
@@ -103,13 +105,16 @@ static seam_status check_reached(const dispatch *job, size_t index)
     return SEAM_OK;
 }
 
+static const void *bytes_of(const seam_arg *value)
+{
+    bool inside = value->as.value.size <= sizeof value->as.value.bytes;
+    return inside ? value->as.value.bytes : value->as.value.data;
+}
+
 static inline sm_operand operand_of(const dispatch *job, const seam_arg *arg)
 {
-    if (arg->kind == SEAM_ARG_VALUE) {
-        size_t size = arg->as.value.size;
-        bool inside = size <= sizeof arg->as.value.bytes;
-        return sm_value_operand(inside ? arg->as.value.bytes : arg->as.value.data, size);
-    }
+    if (arg->kind == SEAM_ARG_VALUE)
+        return sm_value_operand(bytes_of(arg), arg->as.value.size);
     if (arg->as.span.size == 0)
         return (sm_operand){.kind = SM_OPERAND_MEMORY,
                             .writes = arg->kind != SEAM_ARG_READS,
@@ -128,6 +133,13 @@ static inline sm_operand operand_of(const dispatch *job, const seam_arg *arg)
     return operand;
 }
 
+// Of an argument that is the `bound`-th to bind, from 0.
+static sm_position position_of(const dispatch *job, size_t bound)
+{
+    const sm_signature *signature = job->kernel->signature;
+    return signature ? signature->parameters[bound].position : (sm_position){(int32_t)bound, 0};
+}
+
 // The operands that follow those that bind.
 static void list_others(dispatch *job)
 {
@@ -135,6 +147,7 @@ static void list_others(dispatch *job)
     sm_operand *next = job->operands + launch->count;
     const seam_arg *end = job->args + job->count;
     launch->reached = launch->locals = launch->samplers = 0;
+    job->command.variable_count = 0;
     for (const seam_arg *arg = job->args; arg < end; arg++) {
         if (is_reached(arg)) {
             *next++ = operand_of(job, arg);
@@ -150,14 +163,20 @@ static void list_others(dispatch *job)
     size_t bound = 0;
     for (const seam_arg *arg = job->args; arg < end; arg++) {
         bound += sm_arg_is_bound(arg);
+        sm_position at = position_of(job, bound - 1);
+        if (sm_arg_is_bound(arg) && at.operand == SM_LEFT_OUT)
+            continue;
         if (arg->options & SEAM_ARG_VARIABLE)
-            job->command.sources[bound - 1] = arg->as.value.data;
+            job->command.variables[job->command.variable_count++] =
+                (sm_variable){arg->as.value.data, (uint16_t)at.operand, (uint16_t)at.offset,
+                              (uint32_t)arg->as.value.size};
         if (!sm_arg_has_sampling(arg))
             continue;
-        *next = (sm_operand){
-            .kind = SM_OPERAND_SAMPLER, .sampling = sm_arg_sampling(arg), .follows = bound};
+        *next = (sm_operand){.kind = SM_OPERAND_SAMPLER,
+                             .sampling = sm_arg_sampling(arg),
+                             .follows = (size_t)(at.operand + 1)};
         if (sm_arg_is_bound(arg)) {
-            sm_operand *own = &job->operands[bound - 1];
+            sm_operand *own = &job->operands[at.operand];
             own->is_sampled = true;
             own->sampling = next->sampling;
             next->place = own->place;
@@ -167,15 +186,47 @@ static void list_others(dispatch *job)
     }
 }
 
+// Each argument binds, and goes where the signature says.
+static void list_declared(dispatch *job, const sm_signature *signature)
+{
+    seam_passing passing = signature->passing;
+    if (signature->block_size > 0) {
+        memset(job->block, 0, signature->block_size);
+        job->operands[passing == SEAM_PASS_PACKED ? 0 : job->count] =
+            sm_value_operand(job->block, signature->block_size);
+    }
+    for (size_t i = 0; i < job->count; i++) {
+        const sm_declared *declared = &signature->parameters[i];
+        const seam_arg *arg = &job->args[i];
+        if (declared->position.operand == SM_LEFT_OUT)
+            continue;
+        if (arg->kind == SEAM_ARG_VALUE && passing == SEAM_PASS_PACKED) {
+            memcpy((char *)job->block + declared->position.offset, bytes_of(arg),
+                   declared->as.size);
+            continue;
+        }
+        sm_operand *operand = &job->operands[declared->position.operand];
+        *operand = operand_of(job, arg);
+        if (arg->kind < SEAM_ARG_VALUE && passing == SEAM_PASS_COUNTED)
+            operand->stride = declared->as.size;
+        else if (arg->kind < SEAM_ARG_VALUE && passing == SEAM_PASS_COUNTS_LAST)
+            job->block[i] = operand->size / declared->as.size;
+    }
+    job->command.launch.count = signature->operands;
+    if (!job->is_plain)
+        list_others(job);
+}
+
 static void list_operands(dispatch *job)
 {
-    size_t count = 0;
-    for (const seam_arg *arg = job->args; arg < job->args + job->count; arg++) {
-        if (!sm_arg_is_bound(arg))
-            continue;
-        job->command.sources[count] = NULL;
-        job->operands[count++] = operand_of(job, arg);
+    if (job->kernel->signature) {
+        list_declared(job, job->kernel->signature);
+        return;
     }
+    size_t count = 0;
+    for (const seam_arg *arg = job->args; arg < job->args + job->count; arg++)
+        if (sm_arg_is_bound(arg))
+            job->operands[count++] = operand_of(job, arg);
     job->command.launch.count = count;
     if (job->is_plain)
         return;
@@ -194,9 +245,10 @@ static seam_status move_misfits(dispatch *job, uint64_t misfits, const size_t *s
     size_t needed[SM_MAX_ARGUMENTS + 1] = {0}, bound = 0;
     for (const seam_arg *arg = job->args; arg < job->args + job->count;
          bound += sm_arg_is_bound(arg++)) {
-        if (sm_arg_is_bound(arg) && (misfits >> bound & 1)) {
+        int32_t operand = sm_arg_is_bound(arg) ? position_of(job, bound).operand : SM_LEFT_OUT;
+        if (operand != SM_LEFT_OUT && (misfits >> operand & 1)) {
             size_t use = sm_work_find(&job->work, arg->as.span);
-            needed[use] = SM_MAX(needed[use], sizes[bound]);
+            needed[use] = SM_MAX(needed[use], sizes[operand]);
         }
     }
     for (size_t use = 0; use < job->work.count; use++)
@@ -434,17 +486,19 @@ static seam_status queue_dispatch(seam_kernel *kernel, const seam_span *threads,
     sm_place scratch[SM_MAX_ARGUMENTS + 1];
     sm_aligned_copy *aligned[SM_MAX_ARGUMENTS];
     sm_operand operands[2 * SM_MAX_ARGUMENTS]; // a sampled image gives two
-    const void *sources[SM_MAX_ARGUMENTS];
+    sm_variable variables[SM_MAX_ARGUMENTS];
+    uint64_t block[SM_MAX_BLOCK_BYTES / sizeof(uint64_t)];
     dispatch job = {
         .kernel = kernel,
         .args = args,
         .count = count,
-        .command = {SM_COMMAND_LAUNCH,
+        .command = {.kind = SM_COMMAND_LAUNCH,
                     .launch = {.program = kernel->block->program,
                                .group = {kernel->group[0], kernel->group[1], kernel->group[2]},
                                .operands = operands},
-                    .sources = sources},
+                    .variables = variables},
         .operands = operands,
+        .block = block,
         .scratch = scratch,
         .aligned = aligned,
         .threads = threads,
@@ -456,6 +510,8 @@ static seam_status queue_dispatch(seam_kernel *kernel, const seam_span *threads,
     job.work.dispatches = 1;
     SM_TRY(sm_work_add_args(&job.work, kernel->caller, args, count,
                             device->driver->facts.max_arguments));
+    if (kernel->signature)
+        SM_TRY(sm_signature_check(kernel->signature, kernel->caller, args, count));
     SM_TRY(check_sizes(&job));
     job.command.launch.exact = kernel->exact && job.command.launch.local_bytes == 0 &&
                                (!threads || device->driver->facts.launches_exact_indirect);

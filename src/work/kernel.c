@@ -52,7 +52,7 @@ static seam_status check_desc(const seam_kernel_desc *desc)
                        "kernel \"%s\": .alignment is %u. Give 0, or a power "
                        "of two up to %d.",
                        desc->entry, desc->alignment, LARGEST_ALIGNMENT);
-    if (!SM_IS_ZERO_AFTER(desc, seam_kernel_desc, constant_count))
+    if (!SM_IS_ZERO_AFTER(desc, seam_kernel_desc, signature))
         return sm_fail(SEAM_ERROR_INVALID,
                        "kernel \"%s\": .reserved is not zero. Zero-initialise the description.",
                        desc->entry);
@@ -94,14 +94,17 @@ static seam_status build(seam_kernel *kernel, const seam_kernel_desc *desc,
                          sm_program_adopter adopt, const void *native)
 {
     seam_device *device = kernel->device;
+    seam_kernel_desc code = *desc;
+    if (desc->signature)
+        SM_TRY(sm_signature_create(device->driver, desc, &code.entry, &kernel->signature));
     sm_device_lock(device);
     seam_status status = sm_pool_make_way(&device->pool);
     sm_device_unlock(device);
     SM_TRY(status);
     SM_TRY(sm_block_create(SM_BLOCK_PROGRAM, &kernel->block));
     sm_program *program;
-    SM_TRY(adopt ? adopt(device->driver, native, desc, &program)
-                 : sm_program_build(device->driver, &device->builds, desc, &program));
+    SM_TRY(adopt ? adopt(device->driver, native, &code, &program)
+                 : sm_program_build(device->driver, &device->builds, &code, &program));
     kernel->block->program = program;
     return choose_group(kernel, desc);
 }
@@ -130,6 +133,7 @@ seam_status sm_kernel_create(seam_device *device, const seam_kernel_desc *desc,
     }
     sm_device_unlock(device);
     if (status != SEAM_OK) {
+        free(kernel->signature);
         free(kernel);
         return status;
     }
@@ -166,6 +170,7 @@ static void drop(void *object)
     sm_pool_give(&device->pool, kernel->block, 0);
     sm_device_reclaim(device);
     sm_device_unlock(device);
+    free(kernel->signature);
     sm_record_free(device->checker, kernel, sizeof *kernel);
     sm_device_drop(device);
 }

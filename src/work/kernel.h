@@ -3,6 +3,7 @@
 #define SM_WORK_KERNEL_H
 
 #include "device/device.h"
+#include "work/signature.h"
 
 struct seam_kernel {
     seam_device *device;
@@ -10,7 +11,8 @@ struct seam_kernel {
     uint32_t group[3];
     bool exact; // its grids are not rounded up, unless the dispatch has a reason to
     size_t alignment;
-    _Atomic size_t users; // its handle, and each buffer over a symbol
+    sm_signature *signature; // NULL for most
+    _Atomic size_t users;    // its handle, and each buffer over a symbol
     sm_link in_device;
     sm_gone gone;
     char entry[65];

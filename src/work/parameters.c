@@ -5,6 +5,7 @@
 #include "work/kernel.h"
 
 #include <memseam/parameters.h>
+#include <stdio.h>
 
 static sm_operand outline(const sm_facts *facts, const seam_arg *arg)
 {
@@ -14,6 +15,18 @@ static sm_operand outline(const sm_facts *facts, const seam_arg *arg)
     bool is_block = (arg->options & SEAM_ARG_UNIFORM) && facts->max_uniform_bytes > 0;
     return (sm_operand){.kind = is_block ? SM_OPERAND_UNIFORM : SM_OPERAND_VALUE,
                         .size = arg->as.value.size};
+}
+
+// A signature tells sizes, and no types.
+static seam_parameter describe(const sm_declared *declared)
+{
+    seam_arg_kind kind = declared->as.kind;
+    seam_parameter found = {.takes = kind < SEAM_ARG_VALUE    ? SEAM_TAKES_SPAN
+                                     : kind == SEAM_ARG_VALUE ? SEAM_TAKES_VALUE
+                                                              : SEAM_TAKES_UNKNOWN,
+                            .type.size = declared->as.size};
+    snprintf(found.name, sizeof found.name, "%s", declared->name);
+    return found;
 }
 
 seam_status seam_kernel_parameters(seam_kernel *kernel, const seam_arg *args, size_t count,
@@ -39,7 +52,10 @@ seam_status seam_kernel_parameters(seam_kernel *kernel, const seam_arg *args, si
             operands[launch.count++] = outline(&driver->facts, &args[i]);
 
     seam_parameter found[SM_MAX_ARGUMENTS] = {0};
-    if (driver->api->launch_describe) {
+    if (kernel->signature) {
+        for (size_t i = 0; i < kernel->signature->count; i++)
+            found[i] = describe(&kernel->signature->parameters[i]);
+    } else if (driver->api->launch_describe) {
         sm_code code = sm_program_code(launch.program);
         sm_guest guest;
         sm_guest_enter(&guest);

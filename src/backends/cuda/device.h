@@ -125,7 +125,10 @@ seam_status sm_cuda_launch(sm_driver *driver, const sm_launch *launch);
 // A launch as the driver takes it. `node` points into the rest, and at the launch's values.
 typedef struct sm_cuda_call {
     CUDA_KERNEL_NODE_PARAMS node;
-    CUdeviceptr addresses[SM_MAX_ARGUMENTS];
+    struct {
+        CUdeviceptr address;
+        uint64_t count; // for a kernel that takes one
+    } spans[SM_MAX_ARGUMENTS];
     void *parameters[SM_MAX_ARGUMENTS];
 } sm_cuda_call;
 

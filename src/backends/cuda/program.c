@@ -154,7 +154,9 @@ static seam_status check_operands(const cuda_program *program, const sm_launch *
                        program->entry, program->parameter_count, launch->count);
     for (size_t i = 0; i < launch->count; i++) {
         const sm_operand *operand = &launch->operands[i];
-        size_t size = operand->kind == SM_OPERAND_VALUE ? operand->size : sizeof(CUdeviceptr);
+        size_t size = operand->kind == SM_OPERAND_VALUE
+                          ? operand->size
+                          : sizeof(CUdeviceptr) + (operand->stride ? sizeof(uint64_t) : 0);
         if (size != program->parameter_sizes[i])
             return sm_fail(SEAM_ERROR_INVALID,
                            "argument %zu of kernel \"%s\" takes %zu bytes, but got %s of %zu. "
@@ -223,9 +225,12 @@ void sm_cuda_describe(const sm_launch *launch, sm_cuda_call *out)
         if (operand->kind == SM_OPERAND_VALUE) {
             out->parameters[i] = (void *)operand->value;
         } else {
-            out->addresses[i] = operand->kind == SM_OPERAND_IMAGE ? sm_cuda_image_object(operand)
-                                                                  : sm_cuda_address(operand->place);
-            out->parameters[i] = &out->addresses[i];
+            out->spans[i].address = operand->kind == SM_OPERAND_IMAGE
+                                        ? sm_cuda_image_object(operand)
+                                        : sm_cuda_address(operand->place);
+            if (operand->stride)
+                out->spans[i].count = operand->size / operand->stride;
+            out->parameters[i] = &out->spans[i];
         }
     }
     out->node = (CUDA_KERNEL_NODE_PARAMS){
