@@ -213,7 +213,7 @@ static void parse_opcode(parser *p, instruction *in)
         else if (position(" v2 v4 ", word) >= 0)
             in->vector = (unsigned)(word[1] - '0');
         else // these change nothing here, or name what the interpreter does anyway
-            expect(p, position(" lo rn rzi uni sync nc volatile 2d b trap const ", word) >= 0,
+            expect(p, position(" lo rn rzi uni sync nc volatile 2d level b trap const ", word) >= 0,
                    "an instruction");
     }
     advance(p);

@@ -31,6 +31,18 @@ namespace mm_library
 {
 using mm::vec;
 
+template <class T, size_t N> struct array {
+    T mm_elements[N];
+    MM_INLINE T &operator[](size_t i)
+    {
+        return mm_elements[i];
+    }
+    MM_INLINE const T &operator[](size_t i) const
+    {
+        return mm_elements[i];
+    }
+};
+
 // Each of these defines a function of scalars, and the same lane by lane. As in MSL, scalars of
 // mixed types match no overload.
 #define MM_FUNCTION_1(kind, name, value)                       \

@@ -120,6 +120,11 @@ enum class address {
     clamp_to_zero = MM_CLAMP_TO_ZERO
 };
 
+// A texture has one level, to which sampling clamps.
+struct level {
+    explicit level(float) {}
+};
+
 struct sampler {
     mm_sampler mm_state = {0, 1, {}};
 
@@ -157,8 +162,10 @@ template <class T, access Access, int Type> struct mm_texture_base {
         return mm_texels->height;
     }
 
-    vec<T, 4> mm_read(uint x, uint y, uint slice) const
+    vec<T, 4> mm_read(uint x, uint y, uint slice, uint lod) const
     {
+        if (lod > 0)
+            __builtin_trap();
         static_assert(mm_reads, "this texture's access does not allow read");
         vec<T, 4> texel;
         for (uint i = 0; i < 4; i++)
@@ -186,13 +193,13 @@ template <class T, access Access, int Type> struct mm_texture_base {
 
 template <class T, access Access = access::sample>
 struct texture2d : mm_texture_base<T, Access, MM_2D> {
-    vec<T, 4> sample(sampler how, float2 at) const
+    vec<T, 4> sample(sampler how, float2 at, level = level(0)) const
     {
         return this->mm_sample(how, at.x, at.y, 0);
     }
-    vec<T, 4> read(uint2 at) const
+    vec<T, 4> read(uint2 at, uint lod = 0) const
     {
-        return this->mm_read(at.x, at.y, 0);
+        return this->mm_read(at.x, at.y, 0, lod);
     }
     vec<T, 4> read(ushort2 at) const
     {
@@ -210,7 +217,7 @@ struct texture2d : mm_texture_base<T, Access, MM_2D> {
 
 template <class T, access Access = access::sample>
 struct texture2d_array : mm_texture_base<T, Access, MM_2D_ARRAY> {
-    vec<T, 4> sample(sampler how, float2 at, uint slice) const
+    vec<T, 4> sample(sampler how, float2 at, uint slice, level = level(0)) const
     {
         return this->mm_sample(how, at.x, at.y, slice);
     }
@@ -218,9 +225,9 @@ struct texture2d_array : mm_texture_base<T, Access, MM_2D_ARRAY> {
     {
         return this->mm_texels->slices;
     }
-    vec<T, 4> read(uint2 at, uint slice) const
+    vec<T, 4> read(uint2 at, uint slice, uint lod = 0) const
     {
-        return this->mm_read(at.x, at.y, slice);
+        return this->mm_read(at.x, at.y, slice, lod);
     }
     vec<T, 4> read(ushort2 at, ushort slice) const
     {
@@ -242,13 +249,13 @@ struct texture3d : mm_texture_base<T, Access, MM_3D> {
     {
         return this->mm_texels->slices;
     }
-    vec<T, 4> sample(sampler how, float3 at) const
+    vec<T, 4> sample(sampler how, float3 at, level = level(0)) const
     {
         return this->mm_sample(how, at.x, at.y, at.z);
     }
-    vec<T, 4> read(uint3 at) const
+    vec<T, 4> read(uint3 at, uint lod = 0) const
     {
-        return this->mm_read(at.x, at.y, at.z);
+        return this->mm_read(at.x, at.y, at.z, lod);
     }
     void write(vec<T, 4> texel, uint3 at) const
     {
