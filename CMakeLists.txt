@@ -61,6 +61,8 @@ if(NOT WIN32)
   set(threads_library Threads::Threads)
 endif()
 include(cmake/Kernels.cmake)
+include(cmake/Slang.cmake)
+set_property(GLOBAL PROPERTY MEMSEAM_SLANG_COMMAND "${PROJECT_SOURCE_DIR}/tools/memseam-slang")
 
 # Adds every folder below this one that has a CMakeLists.txt.
 function(memseam_add_subdirectories parent)

@@ -12,8 +12,16 @@ install(FILES LICENSE TYPE DOC)
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/memseam")
 install(EXPORT memseam NAMESPACE memseam:: FILE memseam-targets.cmake DESTINATION "${package_folder}")
 write_basic_package_version_file(memseam-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/memseam-config.cmake "${PROJECT_BINARY_DIR}/memseam-config-version.cmake"
-  DESTINATION "${package_folder}")
+file(RELATIVE_PATH package_to_programs
+  "${CMAKE_INSTALL_FULL_LIBDIR}/cmake/memseam" "${CMAKE_INSTALL_FULL_BINDIR}")
+configure_file(cmake/memseam-config.cmake.in package/memseam-config.cmake @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/package/memseam-config.cmake" cmake/Slang.cmake
+  "${PROJECT_BINARY_DIR}/memseam-config-version.cmake" DESTINATION "${package_folder}")
+
+# The command looks for its package by this path.
+install(PROGRAMS tools/memseam-slang TYPE BIN)
+cmake_path(SET slang_folder NORMALIZE "${CMAKE_INSTALL_BINDIR}/../share/memseam")
+install(DIRECTORY python/memseam_slang DESTINATION "${slang_folder}" PATTERN __pycache__ EXCLUDE)
 
 file(RELATIVE_PATH pc_to_headers
   "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")

@@ -24,22 +24,23 @@ static seam_constant *list_constants(PyObject *tuple)
 
 static PyObject *create_kernel(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
 {
-    static char *names[] = {
-        "device",       "entry",         "group",          "alignment",     "constants", "cpu",
-        "opencl",       "opencl_binary", "opencl_options", "cuda",          "cubin",     "ptx",
-        "cuda_options", "metal",         "metallib",       "metal_options", "spirv",     NULL};
+    static char *names[] = {"device",         "entry",     "group",    "alignment",
+                            "constants",      "cpu",       "opencl",   "opencl_binary",
+                            "opencl_options", "cuda",      "cubin",    "ptx",
+                            "cuda_options",   "metal",     "metallib", "metal_options",
+                            "spirv",          "signature", NULL};
     seam_device *device;
     seam_kernel_desc desc = {0};
     PyObject *constants;
-    size_t cpu;
+    size_t cpu, signature;
     Py_ssize_t binary_size, cubin_size, metallib_size, spirv_size;
     if (!PyArg_ParseTupleAndKeywords(
-            args, keywords, "O&s(O&O&O&)O&O!O&zz#zzz#zzzz#zz#:kernel", names, to_device, &device,
+            args, keywords, "O&s(O&O&O&)O&O!O&zz#zzz#zzzz#zz#O&:kernel", names, to_device, &device,
             &desc.entry, to_u32, &desc.group[0], to_u32, &desc.group[1], to_u32, &desc.group[2],
             to_u32, &desc.alignment, &PyTuple_Type, &constants, to_size, &cpu, &desc.opencl,
             &desc.opencl_binary, &binary_size, &desc.opencl_options, &desc.cuda, &desc.cubin,
             &cubin_size, &desc.ptx, &desc.cuda_options, &desc.metal, &desc.metallib, &metallib_size,
-            &desc.metal_options, &desc.spirv, &spirv_size))
+            &desc.metal_options, &desc.spirv, &spirv_size, to_size, &signature))
         return NULL;
     seam_constant *list = list_constants(constants);
     if (!list)
@@ -47,6 +48,7 @@ static PyObject *create_kernel(PyObject *Py_UNUSED(module), PyObject *args, PyOb
     desc.constants = list;
     desc.constant_count = (size_t)PyTuple_Size(constants);
     desc.cpu = (seam_cpu_kernel)cpu;
+    desc.signature = (const struct seam_signature *)signature;
     desc.opencl_binary_size = (size_t)binary_size;
     desc.cubin_size = (size_t)cubin_size;
     desc.metallib_size = (size_t)metallib_size;

@@ -33,7 +33,7 @@ Value: TypeAlias = (
     "complex | np.generic[Any] | NDArray[Any] | Sequence[Any] | ctypes.Structure | ctypes.Union"
     "| ctypes.Array[Any] | ctypes._SimpleCData[Any]"
 )
-Argument: TypeAlias = "Use | Special | Variable | Value"
+Argument: TypeAlias = "Use | Special | Variable | Value | View | Image"
 Converter: TypeAlias = Callable[[Any], "bytes | _native.Item"]
 
 

@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike
 from . import _native, _safetensors
 from ._buffer import Buffer, View
 from ._constants import encode_constants
-from ._discovery import require_code
+from ._discovery import has_code, require_code
 from ._errors import ClosedError, Error
 from ._image import Image, ImageNeeds, describe
 from ._kernel import Kernel, Recording, three_axes
@@ -244,6 +244,7 @@ class Device:
         self,
         entry: str,
         *,
+        slang: str | os.PathLike[str] | None = None,
         opencl: str | None = None,
         cuda: str | None = None,
         metal: str | None = None,
@@ -260,7 +261,10 @@ class Device:
         cuda_options: str | None = None,
         metal_options: str | None = None,
     ) -> Kernel:
-        """Builds the code for this device's API. `cpu` is a seam_cpu_kernel from ctypes."""
+        """Builds the code for this device's API. `cpu` is a seam_cpu_kernel from ctypes.
+
+        `slang` is a text or a Path, and serves each API that no other code is given for.
+        """
         sizes = (0, 0, 0) if group is None else three_axes(group)
         if cpu is not None and not isinstance(cpu, ctypes._CFuncPtr):  # type: ignore[attr-defined, unused-ignore]
             raise TypeError(f"`cpu` is of type {type(cpu).__name__}. Give a ctypes function.")
@@ -275,7 +279,19 @@ class Device:
             "spirv": spirv,
             "cpu": 0 if cpu is None else ctypes.cast(cpu, ctypes.c_void_p).value or 0,
         }
-        require_code(entry, code, self.api, self.name)
+        compiled, why = None, ""
+        if slang is not None:
+            from . import _slang  # most programs never need it
+
+            compiled = _slang.Compiled(slang, entry, self.api, has_code(code, self.api))
+            code, cpu = code | compiled.forms, compiled.cpu or cpu
+            why = compiled.kernel.missing.get(self.api, "")
+            sizes = compiled.kernel.group
+            if group is not None and tuple(max(n, 1) for n in three_axes(group)) != sizes:
+                raise ValueError(f"`group` is {group}, but [numthreads] is {sizes}. Leave it out.")
+            alignment = alignment or compiled.kernel.alignment
+            cuda_options = " ".join(filter(None, (compiled.options, cuda_options))) or None
+        require_code(entry, code, self.api, self.name, why)
         handle = _native.create_kernel(
             self._live(),
             entry,
@@ -285,10 +301,13 @@ class Device:
             opencl_options=opencl_options,
             cuda_options=cuda_options,
             metal_options=metal_options,
+            signature=ctypes.addressof(compiled.signature) if compiled else 0,
             **code,
         )
         if self.api == "cpu":
             self._cpu_code.append(cpu)
+        if compiled:
+            return _slang.SlangKernel(self, handle, compiled.kernel)
         return Kernel(self, handle, entry)
 
     def record(self) -> Recording:

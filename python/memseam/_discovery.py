@@ -39,13 +39,17 @@ def problems() -> dict[str, str]:
     return {api: problem.decode(errors="replace") for api, _, problem, kind in entries if not kind}
 
 
-def require_code(entry: str, code: dict[str, object], api: str, name: str) -> None:
+def has_code(code: dict[str, object], api: str) -> bool:
+    return any(code[form] for form in _CODE[api])
+
+
+def require_code(entry: str, code: dict[str, object], api: str, name: str, why: str = "") -> None:
     """Refuses a kernel that has no code for a device, and names the devices that it has some for."""
-    apis = [each for each, forms in _CODE.items() if any(code[form] for form in forms)]
+    apis = [each for each in _CODE if has_code(code, each)]
     if api in apis:
         return
     forms = " or ".join(f"{form}=" for form in _CODE[api])
-    message = f'kernel "{entry}" has no code for {api}, on which "{name}" runs. '
+    message = f'kernel "{entry}" has no code for {api}, on which "{name}" runs{why and ": "}{why}. '
     others = [each for each in devices() if each.which.split(":")[0] in apis] if apis else []
     if others:
         listed = ", ".join(f'Device("{each.which}") for {each.name}' for each in others)

@@ -85,6 +85,7 @@ _PHRASES = {
     r"^seam_\w+(: |, |'s )": "",
     r"is used by a native scope that is still open\..*": "is lent to a tensor. End that loan, or "
     "delete the tensor and its views.",
+    r"seam_value or seam_variable": "a number or a Variable",
     r"Call seam_record_end first\.": "Leave the `with device.record()` block first.",
     r"seam_writes\(seam_range\(buffer, (\d+), (\d+)\)\)": r"the \2 bytes from byte \1",
     r" \(see seam_buffer_find\)| or seam::allocator": "",

@@ -52,6 +52,7 @@ class Kernel:
     def __init__(self, device: Device, handle: _native.KernelHandle, entry: str) -> None:
         self.device = device
         self.entry = entry
+        self.dtypes: dict[str, np.dtype[Any]] = {}  # of a Slang kernel's parameters, by name
         self._handle = handle
         self._plans: dict[object, tuple[Converter, ...]] = {}  # by types and outlines
         self._quick: dict[object, tuple[Converter, ...]] = {}  # by types alone

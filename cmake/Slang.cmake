@@ -1,0 +1,103 @@
+# memseam_add_kernels(<target> <name>.slang ... [INCLUDE_DIRECTORIES <folder> ...]
+#                     [DEFINITIONS <NAME=value> ...] [NO_CPU])
+#
+# Compiles kernels that are written in Slang into <target>, whose sources may then include
+# "<name>.slang.h". The caller of this file sets the global property MEMSEAM_SLANG_COMMAND.
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.20)
+
+# Sets `out` to the command, or to nothing if there is no Python.
+function(memseam_slang_command out)
+  find_program(MEMSEAM_PYTHON NAMES python3 python DOC "Runs memseam-slang")
+  find_program(MEMSEAM_SLANGC slangc HINTS ENV VULKAN_SDK PATH_SUFFIXES bin DOC "Slang's compiler")
+  get_property(script GLOBAL PROPERTY MEMSEAM_SLANG_COMMAND)
+  set(command "")
+  if(MEMSEAM_PYTHON)
+    set(command "${MEMSEAM_PYTHON}" "${script}")
+    if(NOT "$ENV{MEMSEAM_SLANGC}" STREQUAL "")
+      list(APPEND command --slangc "$ENV{MEMSEAM_SLANGC}")
+    elseif(MEMSEAM_SLANGC)
+      list(APPEND command --slangc "${MEMSEAM_SLANGC}")
+    endif()
+  endif()
+  set(${out} "${command}" PARENT_SCOPE)
+endfunction()
+
+function(memseam_compile_slang target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg NO_CPU "" "INCLUDE_DIRECTORIES;DEFINITIONS")
+  memseam_slang_command(command)
+  if(NOT command)
+    message(FATAL_ERROR "memseam_add_kernels needs Python 3.9 or later. Install it, or set MEMSEAM_PYTHON.")
+  elseif(NOT arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "memseam_add_kernels(${target}) names no .slang file.")
+  endif()
+  list(GET command 1 script)
+  find_program(MEMSEAM_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda /opt/cuda
+    PATH_SUFFIXES bin DOC "Compiles kernels to PTX")
+  if(MEMSEAM_NVCC AND NOT APPLE AND NOT ANDROID)
+    list(APPEND command --nvcc "${MEMSEAM_NVCC}")
+  endif()
+  foreach(path IN LISTS arg_INCLUDE_DIRECTORIES)
+    get_filename_component(path "${path}" ABSOLUTE)
+    list(APPEND command "-I${path}")
+  endforeach()
+  list(TRANSFORM arg_DEFINITIONS PREPEND -D)
+  if(NOT CMAKE_CXX_COMPILER_LOADED AND NOT arg_NO_CPU)
+    message(STATUS "memseam: Slang kernels get no code for the CPU. Name CXX in project() for that.")
+    set(arg_NO_CPU ON)
+  endif()
+  if(arg_NO_CPU)
+    list(APPEND command --no-cpu)
+  endif()
+
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}_slang")
+  foreach(file IN LISTS arg_UNPARSED_ARGUMENTS)
+    get_filename_component(file "${file}" ABSOLUTE)
+    get_filename_component(name "${file}" NAME)
+    get_filename_component(stem "${file}" NAME_WLE)
+    set(stem "${folder}/${stem}_slang")
+    set(outputs "${folder}/${name}.h" "${stem}.c")
+    if(NOT arg_NO_CPU)
+      list(APPEND outputs "${stem}_cpu.cpp")
+      set_source_files_properties("${stem}_cpu.cpp" TARGET_DIRECTORY ${target} PROPERTIES COMPILE_OPTIONS
+        "$<IF:$<CXX_COMPILER_ID:MSVC>,/w,-w;-fwrapv;-fno-strict-aliasing>")
+    endif()
+    # Xcode and Visual Studio read such a file from CMake 3.21.
+    set(depfile DEPFILE "${stem}.d")
+    if(CMAKE_VERSION VERSION_LESS 3.21 AND NOT CMAKE_GENERATOR MATCHES "Ninja|Makefiles")
+      set(depfile "")
+    endif()
+    add_custom_command(OUTPUT ${outputs}
+      COMMAND ${command} ${arg_DEFINITIONS} "${file}" -o "${folder}" --depfile "${stem}.d"
+      DEPENDS "${file}" "${script}" ${depfile} COMMENT "Compiling ${name}" VERBATIM)
+    target_sources(${target} PRIVATE ${outputs})
+    # CMake sees a rule only in the folder that made it.
+    get_target_property(home ${target} SOURCE_DIR)
+    if(NOT home STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+      string(MAKE_C_IDENTIFIER "${target}_${name}" step)
+      add_custom_target(${step} DEPENDS ${outputs})
+      add_dependencies(${target} ${step})
+      set_source_files_properties(${outputs} TARGET_DIRECTORY ${target} PROPERTIES GENERATED ON)
+    endif()
+  endforeach()
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
+endfunction()
+
+# The code for the CPU device is C++, and only a macro can enable a language. It may do so only
+# where every target that links this one will see it.
+macro(memseam_add_kernels)
+  if(NOT CMAKE_CXX_COMPILER_LOADED AND NOT CMAKE_CURRENT_FUNCTION
+     AND CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
+    include(CheckLanguage)
+    check_language(CXX)
+    if(CMAKE_CXX_COMPILER)
+      enable_language(CXX)
+    endif()
+  endif()
+  if(NOT CMAKE_C_COMPILER_LOADED)
+    enable_language(C)
+  endif()
+  memseam_compile_slang(${ARGV})
+endmacro()
+
+cmake_policy(POP)
