@@ -99,6 +99,15 @@ static seam_status bind_descriptors(sm_vk_driver *driver, sm_vk_recording *recor
     return SEAM_OK;
 }
 
+// The steps of a solver bind the same ranges again and again.
+static bool are_bound(const sm_vk_recording *recording, const sm_vk_touch *spans, uint32_t count)
+{
+    bool same = recording->bound_count == count;
+    for (uint32_t i = 0; i < count && same; i++)
+        same = memcmp(&recording->bound_ranges[i], &spans[i].bytes, sizeof spans->bytes) == 0;
+    return same;
+}
+
 static void dispatch(const sm_vk_api *vk, VkCommandBuffer commands, const sm_launch *launch)
 {
     if (launch->indirect.memory) {
@@ -143,9 +152,19 @@ seam_status sm_vk_launch(sm_driver *base, const sm_launch *launch)
     if (recording->bound != program->pipeline) {
         vk->CmdBindPipeline(recording->commands, VK_PIPELINE_BIND_POINT_COMPUTE, program->pipeline);
         recording->bound = program->pipeline;
+        recording->bound_count = 0;
     }
-    if (count)
+    const sm_spirv_shader *shader = &program->shader;
+    bool has_images = count > shader->descriptors[SM_SPIRV_STORAGE_BUFFER] +
+                                  shader->descriptors[SM_SPIRV_UNIFORM_BLOCK];
+    if (!are_bound(recording, spans, count)) {
+        recording->bound_count = 0;
         SM_TRY(bind_descriptors(driver, recording, program, descriptors, spans));
+        if (!has_images && count <= SM_COUNT(recording->bound_ranges))
+            for (; recording->bound_count < count; recording->bound_count++)
+                recording->bound_ranges[recording->bound_count] =
+                    spans[recording->bound_count].bytes;
+    }
     if (program->push_bytes) {
         unsigned char values[SM_SPIRV_MAX_PUSH_BYTES];
         sm_vk_pack_values(launch, values);
@@ -157,9 +176,6 @@ seam_status sm_vk_launch(sm_driver *base, const sm_launch *launch)
             send_uniform(vk, lane, descriptors[i].operand);
     sm_vk_order(vk, recording->commands, &lane->hazards, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
                 spans, count);
-    const sm_spirv_shader *shader = &program->shader;
-    bool has_images = count > shader->descriptors[SM_SPIRV_STORAGE_BUFFER] +
-                                  shader->descriptors[SM_SPIRV_UNIFORM_BLOCK];
     if (has_images)
         for_each_image(vk, recording->commands, launch, sm_vk_image_enter);
     // A shader that follows addresses may touch memory that is not among its arguments, and an

@@ -11,6 +11,9 @@ typedef struct sm_vk_recording {
     VkCommandPool pool;
     VkCommandBuffer commands;
     VkPipeline bound;
+    // What its last launch bound, if that was a few buffers and nothing else.
+    uint32_t bound_count;
+    VkDescriptorBufferInfo bound_ranges[8];
     struct sm_vk_set_pool *set_pools;
     struct sm_vk_set_pool *filling; // those after it are empty; NULL if all are
     sm_vk_foreign scope_uses;       // while it is an open scope's
