@@ -7,3 +7,10 @@ s|^// ---- .*||
 s|^\( *\)//$|\1///|
 s|^\( *\)// |\1/// |
 s|\([^ /]  *\)// |\1///< |
+# A function that only one system has is lifted out of its #if.
+/^\/\/\/ On [A-Za-z]* only\./,/;$/{
+s|^/// On [A-Za-z]* only\.|#endif\
+&|
+s|;$|;\
+#if 0|
+}
