@@ -49,6 +49,7 @@
 // Heads the body of a function that runs at exit: after the program's own handlers from atexit, and
 // after its static objects have been destroyed, even in a program that has the library linked in.
 #ifdef _MSC_VER
+#include <stdlib.h>
 typedef void (*sm_initializer)(void);
 #define SM_AT_EXIT(name)                                                     \
     static void name(void);                                                  \

@@ -71,7 +71,8 @@ programs)
         -c "$source/tests/cross/windows/msvc_caller.c" -o "$outside/caller.obj"
     # Linked as with MSVC: by an import library that is made from memseam.def.
     lld-link /machine:x64 "/def:$prefix/lib/memseam.def" "/out:$outside/memseam.lib"
-    (cd "$outside" && lld-link /entry:main /subsystem:console /out:build/caller.exe caller.obj memseam.lib)
+    lld-link /entry:main /subsystem:console "/out:$outside/build/caller.exe" "$outside/caller.obj" \
+        "$outside/memseam.lib" "$(x86_64-w64-mingw32-gcc -print-file-name=libmsvcrt.a)"
     wine "$outside/build/caller.exe" && status=0 || status=$?
     [ "$status" = 225 ]
 

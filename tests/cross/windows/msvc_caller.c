@@ -18,5 +18,9 @@ int main(void)
         seam_buffer_wrap(device, &number, sizeof number, SEAM_MIRROR, &buffer))
         return 1;
     seam_arg args[] = {seam_writes(seam_all(buffer)), seam_value(&amount, sizeof amount)};
-    return seam_dispatch(kernel, seam_grid1(1), args, 2) || seam_finish(device) ? 1 : number;
+    if (seam_dispatch(kernel, seam_grid1(1), args, 2) || seam_buffer_release(buffer))
+        number = 1;
+    seam_kernel_release(kernel);
+    seam_device_close(device);
+    return number;
 }

@@ -188,11 +188,14 @@ static void inspect(void)
     SetEnvironmentVariableA("MEMSEAM_REPORT", "1");
 }
 
+static volatile LONG rounds;
+
 static DWORD WINAPI work_for_ever(void *device)
 {
-    for (;;) {
+    for (;; InterlockedIncrement(&rounds)) {
         seam_buffer *buffer;
         OK(seam_buffer_alloc(device, MIB, SEAM_MIRROR | SEAM_TRACK, &buffer));
+        EXPECT(seam_buffer_data(buffer));
         OK(seam_fill(seam_all(buffer), "abcd", 4));
         OK(seam_finish(device));
         OK(seam_buffer_release(buffer));
@@ -207,19 +210,20 @@ static void exit_while_busy(void)
     OK(seam_device_open(NULL, &device));
     for (int i = 0; i < 4; i++)
         CreateThread(NULL, 0, work_for_ever, device, 0, NULL);
-    while (seam_device_stat(device, SEAM_STAT_BYTES_DOWNLOADED) < 40 * MIB)
+    while (rounds < 40)
         Sleep(1);
 }
 
-// The program's own handlers come first, so only the library's last words can make it succeed.
+// The program exits with a failure, so only the library's last words can make it succeed.
 static void hear_last_words(void *unused, seam_log_kind kind, const char *message)
 {
     (void)unused;
-    if (kind != SEAM_LOG_REPORT && strstr(message, "forgotten"))
+    fprintf(stderr, "%s\n", message);
+    if (kind == SEAM_LOG_REPORT && strstr(message, "forgotten"))
         TerminateProcess(GetCurrentProcess(), 0);
 }
 
-static void exit_with_a_leak(void)
+static void exit_with_a_report(void)
 {
     seam_device *device;
     seam_buffer *buffer;
@@ -245,6 +249,6 @@ int main(int argc, char **argv)
     CASE(named_driver);
     CASE(tracking);
     CASE(exit_while_busy);
-    CASE(exit_with_a_leak);
+    CASE(exit_with_a_report);
     return 2;
 }
