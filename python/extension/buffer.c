@@ -32,6 +32,17 @@ static PyObject *wrap(PyObject *Py_UNUSED(module), PyObject *args)
 }
 
 // The file is a path in bytes, or a descriptor.
+// On Windows the number is a handle.
+static seam_status load_open_file(seam_device *device, int number, uint64_t offset, size_t size,
+                                  seam_flags flags, seam_buffer **out)
+{
+#ifdef _WIN32
+    return seam_buffer_load_handle(device, (void *)(intptr_t)number, offset, size, flags, out);
+#else
+    return seam_buffer_load_fd(device, number, offset, size, flags, out);
+#endif
+}
+
 static PyObject *load(PyObject *Py_UNUSED(module), PyObject *args)
 {
     seam_device *device;
@@ -48,7 +59,7 @@ static PyObject *load(PyObject *Py_UNUSED(module), PyObject *args)
     seam_buffer *buffer;
     seam_status status;
     WITHOUT_GIL(status = path ? seam_buffer_load(device, path, offset, size, flags, &buffer)
-                              : seam_buffer_load_fd(device, fd, offset, size, flags, &buffer));
+                              : load_open_file(device, fd, offset, size, flags, &buffer));
     return status == SEAM_OK ? new_handle(BUFFER_HANDLE, buffer, NULL) : raise_status(status);
 }
 

@@ -201,6 +201,10 @@ class Device:
     ) -> Buffer:
         """A constant buffer of the bytes of a file, or of a descriptor. `view` gives them a type."""
         file = path if isinstance(path, int) else os.fsencode(path)
+        if sys.platform == "win32" and isinstance(file, int):
+            import msvcrt  # the extension may have another C runtime, with other descriptors
+
+            file = msvcrt.get_osfhandle(file)
         size = _TO_END if size is None else size
         handle = _native.load(self._live(), file, offset, size, flag_bits(flags))
         memory = Memory.over(self, handle, borrowed=False, writable=False)
