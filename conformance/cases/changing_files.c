@@ -316,6 +316,36 @@ static seam_status release_file_and_finish(seam_buffer *result)
     return status ? status : seam_finish(seam_buffer_device(result));
 }
 
+static void finish_on_the_second(size_t thread)
+{
+    if (thread == 1)
+        seam_finish(device);
+}
+
+static seam_status finish_after_another_thread(seam_buffer *result)
+{
+    on_threads(2, finish_on_the_second);
+    return seam_finish(seam_buffer_device(result));
+}
+
+static void ignore_status(void *user, seam_status status)
+{
+    (void)user;
+    (void)status;
+}
+
+// Destructors release buffers, and have nobody to tell.
+static seam_status finish_after_other_releases(seam_buffer *result)
+{
+    seam_buffer *others[] = {wrap(device, words(1, 0, 0), WORD, 0),
+                             wrap(device, words(1, 0, 0), WORD, 0)};
+    fill_words(seam_all(others[0]), 1);
+    release_result(others[0]);
+    forget(others[1]);
+    OK(seam_buffer_release_async(others[1], ignore_status, NULL));
+    return seam_finish(seam_buffer_device(result));
+}
+
 static void told_by_a_poll(void)
 {
     while_queued_for(poll_for);
@@ -334,6 +364,16 @@ static void told_by_the_release_of_the_result(void)
 static void told_though_the_file_is_released(void)
 {
     while_queued_for(release_file_and_finish);
+}
+
+static void told_though_another_thread_was(void)
+{
+    while_queued_for(finish_after_another_thread);
+}
+
+static void told_though_other_buffers_are_released(void)
+{
+    while_queued_for(finish_after_other_releases);
 }
 
 static void after_the_release(void)
@@ -429,6 +469,8 @@ static const test_case cases[] = {
     CASE(told_by_access_to_the_result, ONCE),
     CASE(told_by_the_release_of_the_result, ONCE),
     CASE(told_though_the_file_is_released, ONCE),
+    CASE(told_though_another_thread_was, ONCE),
+    CASE(told_though_other_buffers_are_released, ONCE),
     CASE(after_the_release, ONCE),
     CASE(in_the_callback_of_the_release, ONCE),
     CASE(during_an_upload, ONCE),

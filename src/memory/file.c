@@ -77,12 +77,15 @@ seam_status sm_file_refuse(const sm_file *file)
                    file->name);
 }
 
-seam_status sm_file_check(const sm_file *file)
+static bool has_changed(const sm_file *file)
 {
     sm_file_info now;
-    if (!file || (sm_file_describe(file->fd, &now) == 0 && is_unchanged(&now, &file->info)))
-        return SEAM_OK;
-    return sm_file_refuse(file);
+    return sm_file_describe(file->fd, &now) != 0 || !is_unchanged(&now, &file->info);
+}
+
+seam_status sm_file_check(const sm_file *file)
+{
+    return file && has_changed(file) ? sm_file_refuse(file) : SEAM_OK;
 }
 
 // Reading a mapping past its file's end kills the process. So work that has been queued on a file
@@ -105,13 +108,19 @@ static void blank_lost_pages(sm_timeline *timeline)
     }
 }
 
+static uint64_t this_thread(void)
+{
+    return UINT64_C(1) << sm_thread_id() % 64;
+}
+
 void sm_file_record_use(seam_buffer *buffer)
 {
     seam_device *device = buffer->device;
     sm_file *file = buffer->from.file;
     file->last_read = sm_device_latest(device);
-    if (sm_list_empty(&file->in_use))
+    if (!file->readers)
         file->first_read = file->last_read;
+    file->readers |= this_thread();
     sm_list_append(&device->memory.files_in_use, &file->in_use);
     sm_list_append(&file->mappings, &buffer->from.in_file);
     device->timeline.starting = blank_lost_pages;
@@ -125,13 +134,18 @@ seam_status sm_files_check_finished(seam_device *device, bool forgets)
     for (sm_link *link = in_use->next; link != in_use && status == SEAM_OK;) {
         sm_file *file = SM_CONTAINER(link, sm_file, in_use);
         link = link->next;
-        if (file->first_read > reached)
-            continue;
-        status = sm_file_check(file);
-        if (status != SEAM_OK && !forgets)
-            break;
-        file->first_read = reached + 1;
-        if (file->last_read <= reached)
+        if (file->readers && file->first_read <= reached) {
+            if (has_changed(file))
+                file->untold |= file->readers | this_thread();
+            file->first_read = reached + 1;
+            if (file->last_read <= reached)
+                file->readers = 0;
+        }
+        if (file->untold & this_thread())
+            status = sm_file_refuse(file);
+        if (forgets)
+            file->untold &= ~this_thread();
+        if (!file->readers && !file->untold)
             sm_list_remove(&file->in_use);
     }
     return status;

@@ -16,6 +16,8 @@ typedef struct sm_file {
     sm_file_info info;              // when it was loaded
     uint64_t first_read, last_read; // the unfinished batches that read it in place
     sm_link mappings;               // of the buffers that those may read
+    // A bit for each thread that queued those batches, and for each that is owed word of a change.
+    uint64_t readers, untold;
     char name[];
 } sm_file;
 
@@ -36,8 +38,9 @@ seam_status sm_file_refuse(const sm_file *file);
 // Notes that the work lane's latest batch reads the buffer's file in place.
 void sm_file_record_use(seam_buffer *buffer);
 
-// After a wait: SEAM_ERROR_FILE if a file has changed that the finished work read in place. If it
-// `forgets` the change, only further work on that file brings the error back.
+// After a wait: SEAM_ERROR_FILE if a file has changed that the finished work read in place. The
+// thread that finds the change is told, and so is each that queued such work. If it `forgets` the
+// change, only further work on that file brings this thread the error again.
 seam_status sm_files_check_finished(seam_device *device, bool forgets);
 
 #endif

@@ -18,8 +18,9 @@ static seam_status bring_home_and_dispose(seam_buffer *buffer, uint64_t deadline
     seam_status status = sm_device_wait(device, wait, deadline);
     if (status == SEAM_OK && sm_buffer_is_borrowed(buffer))
         status = sm_coherence_bring_all(buffer, deadline);
+    // Destructors release buffers and drop the status, so the next wait is told too.
     if (status == SEAM_OK && sm_buffer_is_borrowed(buffer))
-        status = sm_files_check_finished(device, !buffer->ending.callback);
+        status = sm_files_check_finished(device, false);
     if (status == SEAM_OK)
         status = sm_refusal_check_release(buffer);
     if (status == SEAM_ERROR_TIMEOUT)
