@@ -137,11 +137,12 @@ static seam_status claim_unheld(seam_buffer *buffer)
 {
     sm_small_copies_send_for(buffer);
     sm_buffer_wait_and_claim(buffer);
-    seam_status status = sm_scopes_allow(buffer, true, NULL);
+    sm_scopes_allow(buffer, true, NULL);
     if (!sm_buffer_is_held(buffer))
         return SEAM_OK;
     sm_buffer_unclaim(buffer);
-    return status;
+    // On a lost device too, since only this error tells the caller that the buffer lives on.
+    return sm_hold_refuse(sm_hold_conflicting(buffer, true, NULL));
 }
 
 // Call it with the lock. Sets `*drops` if the caller is to drop the record.

@@ -79,6 +79,23 @@ static void failed_work(void)
     CHECK(seam_buffer_find(own, data, 1, &(seam_span){0}) != SEAM_OK);
 }
 
+// Any other error would say that the buffer is gone.
+static void release_in_a_scope_after_a_loss(void)
+{
+    seam_binding binding;
+    seam_scope *scope;
+    seam_device *own = alterable_device();
+    seam_buffer *held = wrap(own, guarded_pages(page), page, 0);
+    seam_arg use = seam_reads(seam_all(held));
+    OK(seam_native_begin(own, &use, 1, &binding, &scope));
+    OK(seam_fill(seam_all(alloc(own, page, 0)), "x", 1));
+    altered.fence_wait = report_failed_work;
+    seam_status waited = seam_finish(own), released = seam_buffer_release(held);
+    CHECK_EQ(seam_native_end(scope), SEAM_ERROR_DEVICE_LOST);
+    CHECK_EQ(waited, SEAM_ERROR_DEVICE_LOST);
+    CHECK_EQ(released, SEAM_ERROR_BUSY);
+}
+
 static seam_status refuse_import(sm_driver *driver, sm_memory_kind kind, void *data, size_t size,
                                  bool read_only, sm_memory **out)
 {
@@ -182,6 +199,7 @@ static void opencl_model_is_loaded(void)
 static const test_case cases[] = {
     CASE(released_images_make_room, ONCE), CASE(opencl_model_is_loaded, ONCE),
     CASE(failed_work, WRAPPED | WRITABLE), CASE(refused_import_is_mirrored, ONCE),
+    CASE(release_in_a_scope_after_a_loss, ONCE),
     CASE(driver_runs_out_of_memory, ONCE),
 };
 TOPIC(internals, cases);
