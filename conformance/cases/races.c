@@ -352,6 +352,31 @@ static void imports_in_one_call(void)
     }
 }
 
+// A replay is one piece of work, so nothing could order the two inside it.
+static void imports_in_one_recording(void)
+{
+    for (size_t way = 0; way < 4; way++) {
+        import_twice(way);
+        seam_span first = views[0][0], second = views[1][0];
+        seam_span out = seam_all(alloc(device, first.size, SEAM_DEVICE_ONLY));
+        seam_span apart = seam_range(first.buffer, page, WORD);
+        seam_recording *recording = begin_recording();
+        OK(seam_copy(out, second));
+        REFUSED(seam_fill(first, "\1\1\1\1", WORD), SEAM_ERROR_OVERLAP, "two imports");
+        OK(seam_copy(out, first));
+        fill_words(apart, 7);
+        OK(seam_record_end(recording));
+        OK(seam_replay(recording));
+        CHECK_WORDS(device_view(apart), 1, 7, 0);
+        CHECK_WORDS(device_view(first), LENGTH, 0, 0);
+
+        recording = begin_recording();
+        fill_words(first, 7);
+        REFUSED(seam_copy(out, second), SEAM_ERROR_OVERLAP, "two imports");
+        OK(seam_record_end(recording));
+    }
+}
+
 static const test_case cases[] = {
     CASE(replay_meets_release, WRITABLE),
     CASE(new_thread_inherits_no_recording, ONCE),
@@ -364,5 +389,6 @@ static const test_case cases[] = {
     CASE(imports_are_ordered, ONCE),
     CASE(imports_on_two_threads, ONCE),
     CASE(imports_in_one_call, ONCE),
+    CASE(imports_in_one_recording, ONCE),
 };
 TOPIC(races, cases);

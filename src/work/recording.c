@@ -90,6 +90,27 @@ static bool note_uses(seam_recording *recording, const sm_work *work)
     return !work->program || join(recording, NULL, work->program);
 }
 
+// Two imports of one object are ordered between pieces of work, and a replay is only one.
+static seam_status check_imports(const seam_recording *recording, const sm_work *work)
+{
+    for (const sm_use *use = work->uses; use < work->uses + work->count; use++) {
+        if (!use->buffer->from.object || !use->buffer->registration.has_peers)
+            continue;
+        SM_LIST_EACH (link, &recording->members) {
+            const member *other = member_at(link);
+            if (other->buffer && other->buffer != use->buffer &&
+                other->buffer->from.object == use->buffer->from.object &&
+                (sm_ranges_touch(&other->written, use->range) ||
+                 (use->writes && sm_ranges_touch(&other->needed, use->range))))
+                return sm_fail(SEAM_ERROR_OVERLAP,
+                               "%s: the recording would use some of bytes %zu to %zu of one "
+                               "dma-buf through two imports, and write them. Use only one.",
+                               work->name, use->range.begin, use->range.end);
+        }
+    }
+    return SEAM_OK;
+}
+
 // ---- Recording ---------------------------------------------------------------------------------
 
 seam_recording *sm_recording_current(seam_device *device)
@@ -129,6 +150,8 @@ seam_status sm_recording_add(seam_recording *recording, sm_work *work, seam_stat
     size_t length = recording->commands.count;
     sm_encoder encoder = sm_device_encoder(work->device);
     encoder.list = &recording->commands;
+    if (status == SEAM_OK)
+        status = check_imports(recording, work);
     if (status == SEAM_OK)
         status = work->encode(work, &encoder);
     sm_list_move_all(&recording->scratch, &work->scratch);
