@@ -365,6 +365,25 @@ static void beside_a_first_compile(void)
         check_polls_are_short(compile_trial, 5);
 }
 
+// Some drivers clear the texels as they allocate them.
+static void make_a_large_image(void)
+{
+    seam_image *image;
+    seam_image_desc desc = {.format = SEAM_FORMAT_RGBA8, .width = 4096, .height = 4096};
+    seam_status status = seam_image_create(device, &desc, &image);
+    if (status != SEAM_ERROR_UNSUPPORTED && status != SEAM_ERROR_LIMIT)
+        OK(status);
+    OK(seam_image_release(image));
+}
+
+static void beside_a_large_image(void)
+{
+    need_background_work();
+    polls.on = device;
+    scene.call = make_a_large_image;
+    check_polls_are_short(poll_beside_call, 5);
+}
+
 // The host's access to a later buffer proves that the work has ended, and brings none of it home.
 static seam_ticket leave_a_large_result(void)
 {
@@ -422,18 +441,12 @@ static void polls_bring_a_large_result_home(void)
 }
 
 static const test_case cases[] = {
-    CASE(beside_an_upload, ONCE),
-    CASE(beside_a_download, ONCE),
-    CASE(beside_a_finish, ONCE),
-    CASE(beside_a_release, ONCE),
-    CASE(beside_an_indirect_grid, ONCE),
-    CASE(beside_a_replayed_grid, ONCE),
-    CASE(beside_the_other_device, ONCE),
-    CASE(beside_a_trim, ONCE),
-    CASE(beside_a_full_queue, ONCE),
-    CASE(beside_a_pool_backlog, ONCE),
-    CASE(beside_a_first_compile, ONCE),
-    CASE(beside_a_large_download, ONCE),
-    CASE(polls_bring_a_large_result_home, ONCE),
+    CASE(beside_an_upload, ONCE),        CASE(beside_a_download, ONCE),
+    CASE(beside_a_finish, ONCE),         CASE(beside_a_release, ONCE),
+    CASE(beside_an_indirect_grid, ONCE), CASE(beside_a_replayed_grid, ONCE),
+    CASE(beside_the_other_device, ONCE), CASE(beside_a_trim, ONCE),
+    CASE(beside_a_full_queue, ONCE),     CASE(beside_a_pool_backlog, ONCE),
+    CASE(beside_a_first_compile, ONCE),  CASE(beside_a_large_image, ONCE),
+    CASE(beside_a_large_download, ONCE), CASE(polls_bring_a_large_result_home, ONCE),
 };
 TOPIC(stalls, cases);

@@ -39,8 +39,9 @@ typedef struct sm_image_api {
     sm_image_limits (*limits)(sm_driver *driver);
     // Gives the multiples, and the pitch and size only if the driver chooses them. Unlocked.
     seam_status (*needs)(sm_driver *driver, const seam_image_desc *desc, seam_image_needs *out);
-    // With memory of its own, whose contents are undefined, if `over.memory` is NULL. It may queue
-    // a command on the work lane.
+    // If `over.memory` is NULL it has memory of its own, whose contents are undefined, and its
+    // first use is a `copy`. That call is unlocked. Over memory, it may queue a command on the work
+    // lane.
     seam_status (*create)(sm_driver *driver, const seam_image_desc *desc, sm_place over,
                           size_t pitch, sm_image **out);
     // Unlocked.

@@ -134,19 +134,30 @@ typedef struct request {
     seam_image_desc desc;
     sm_place over;
     size_t pitch;
-    sm_pool *pool;
+    seam_device *device;
 } request;
+
+// Allocating texels takes time, as some drivers clear them.
+static seam_status try_create(sm_driver *driver, const request *wanted, sm_image **out)
+{
+    if (!wanted->over.memory)
+        sm_device_unlock(wanted->device);
+    seam_status status =
+        driver->api->images->create(driver, &wanted->desc, wanted->over, wanted->pitch, out);
+    if (!wanted->over.memory)
+        sm_device_lock(wanted->device);
+    return status;
+}
 
 static seam_status create_native(sm_driver *driver, const void *native, sm_memory **out)
 {
     const request *wanted = native;
     sm_image *image;
-    const sm_image_api *images = driver->api->images;
-    SM_TRY(sm_pool_make_way(wanted->pool));
-    seam_status status = images->create(driver, &wanted->desc, wanted->over, wanted->pitch, &image);
+    SM_TRY(sm_pool_make_way(&wanted->device->pool));
+    seam_status status = try_create(driver, wanted, &image);
     if (status == SEAM_ERROR_NO_MEMORY) {
-        SM_TRY(sm_pool_make_room(wanted->pool));
-        status = images->create(driver, &wanted->desc, wanted->over, wanted->pitch, &image);
+        SM_TRY(sm_pool_make_room(&wanted->device->pool));
+        status = try_create(driver, wanted, &image);
     }
     SM_TRY(status);
     *out = &image->memory;
@@ -164,14 +175,9 @@ static seam_image_desc not_empty(seam_image_desc desc)
 static seam_status create(seam_device *device, const seam_image_desc *desc, sm_place over,
                           size_t pitch, seam_image **out)
 {
-    request wanted = {not_empty(*desc), over, pitch, &device->pool};
+    request wanted = {not_empty(*desc), over, pitch, device};
     SM_TRY(sm_image_adopt(device, create_native, &wanted, !over.memory, out));
     (*out)->desc = *desc;
-    // The image must outlive any command that made it ready.
-    sm_device_lock(device);
-    sm_timeline_command(&device->timeline, SM_LANE_WORK, SEAM_OK);
-    sm_coherence_record_command((*out)->record);
-    sm_device_unlock(device);
     return SEAM_OK;
 }
 
@@ -321,6 +327,11 @@ seam_status seam_image_over(seam_span span, const seam_image_desc *desc, size_t 
     (*out)->pitch = pitch;
     span.buffer->users++;
     span.buffer->has_alias = true;
+    // The image must outlive any command that made it ready.
+    sm_device_lock(device);
+    sm_timeline_command(&device->timeline, SM_LANE_WORK, SEAM_OK);
+    sm_coherence_record_command((*out)->record);
+    sm_device_unlock(device);
     return SEAM_OK;
 }
 

@@ -206,10 +206,11 @@ static seam_status build(sm_vk_driver *driver, sm_vk_image *image, sm_place over
     SM_TRY(bind_memory(driver, image, over));
     SM_TRY(create_view(driver, image, over.memory,
                        storage ? NULL : "this device has no storage images of that format"));
+    if ((image->is_undefined = !over.memory))
+        return SEAM_OK;
     sm_vk_lane *lane = &driver->lanes[SM_LANE_WORK];
     SM_TRY(sm_vk_lane_open(driver, lane));
-    transition(&driver->vk, lane->open->commands, image,
-               over.memory ? VK_IMAGE_LAYOUT_PREINITIALIZED : VK_IMAGE_LAYOUT_UNDEFINED,
+    transition(&driver->vk, lane->open->commands, image, VK_IMAGE_LAYOUT_PREINITIALIZED,
                image->resting);
     return SEAM_OK;
 }
@@ -288,7 +289,7 @@ static seam_status queue_copy(sm_driver *base, const sm_texel_copy *copy)
     sm_vk_lane *lane = &driver->lanes[SM_LANE_WORK];
     SM_TRY(sm_vk_lane_open(driver, lane));
     VkCommandBuffer commands = lane->open->commands;
-    const sm_vk_image *image = (const sm_vk_image *)copy->image;
+    sm_vk_image *image = (sm_vk_image *)copy->image;
     const sm_vk_memory *memory = sm_vk_memory_of(copy->place.memory);
     VkBufferImageCopy box = {.bufferOffset = memory->offset + copy->place.offset,
                              .bufferRowLength =
@@ -306,7 +307,10 @@ static seam_status queue_copy(sm_driver *base, const sm_texel_copy *copy)
     sm_vk_foreign foreign;
     sm_vk_foreign_of_memory(&foreign, copy->place.memory, NULL);
     sm_vk_acquire(driver, commands, &foreign);
-    sm_vk_image_enter(&driver->vk, commands, image);
+    transition(&driver->vk, commands, image,
+               image->is_undefined ? VK_IMAGE_LAYOUT_UNDEFINED : image->resting,
+               VK_IMAGE_LAYOUT_GENERAL);
+    image->is_undefined = false;
     if (copy->to_image)
         driver->vk.CmdCopyBufferToImage(commands, memory->buffer, image->handle,
                                         VK_IMAGE_LAYOUT_GENERAL, 1, &box);

@@ -12,6 +12,7 @@ typedef struct sm_vk_image {
     VkDeviceMemory memory; // null unless it is the image's own
     VkImageLayout resting;
     bool adopted, is_sampled; // the second if its usage allows that
+    bool is_undefined;        // it has no layout until its first copy
 } sm_vk_image;
 
 extern const sm_image_api sm_vk_images;
