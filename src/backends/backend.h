@@ -269,7 +269,8 @@ typedef struct sm_mapping_api {
     // then open but not ready, and a further call goes on waiting for it. Unlocked.
     seam_status (*begin)(sm_driver *driver, sm_memory *memory, seam_access access,
                          uint64_t deadline, unsigned char **data);
-    // Takes effect before later commands of the work lane, and before a later `begin`.
+    // Takes effect before later commands of the work lane, and before a later `begin`. Ending the
+    // one for writing gives SEAM_ERROR_TIMEOUT if that has left the one for reading not ready.
     seam_status (*end)(sm_driver *driver, sm_memory *memory, seam_access access);
     // Staging memory takes this instead, as its parts are in use at once: it shows the device what
     // the host has written, or lets the host read. The offset and size are multiples of 256. NULL

@@ -23,9 +23,12 @@ static seam_status end(seam_buffer *buffer, int which)
         return SEAM_OK;
     seam_device *device = buffer->device;
     sm_driver *driver = device->driver;
-    SM_TRY(sm_timeline_command(
-        &device->timeline, SM_LANE_WORK,
-        driver->api->mapping->end(driver, buffer->block->memory, access_of(which))));
+    seam_status status = driver->api->mapping->end(driver, buffer->block->memory, access_of(which));
+    if (status == SEAM_ERROR_TIMEOUT) {
+        buffer->mapping.state[READING] = SM_MAPPING;
+        status = SEAM_OK;
+    }
+    SM_TRY(sm_timeline_command(&device->timeline, SM_LANE_WORK, status));
     buffer->block->busy = sm_device_latest(device);
     buffer->mapping.state[which] = SM_UNMAPPED;
     return SEAM_OK;
@@ -80,6 +83,12 @@ seam_status sm_mapping_close(seam_buffer *buffer, bool work_writes)
     buffer->mapping.unseen_writes |= work_writes;
     SM_TRY(end(buffer, WRITING));
     return work_writes ? end(buffer, READING) : SEAM_OK;
+}
+
+void sm_mapping_restore(seam_buffer *buffer)
+{
+    if (sm_mapping_is_interrupted(buffer))
+        begin(buffer, READING, SEAM_FOREVER); // which fails only by losing the device
 }
 
 void sm_mapping_sync(const seam_buffer *buffer)

@@ -111,6 +111,7 @@ static void unclaim(sm_work *work, bool abandons)
             continue;
         if (abandons && use->is_prepared)
             sm_coherence_abandon(use->buffer);
+        sm_mapping_restore(use->buffer);
         use->is_prepared = false;
         sm_buffer_unclaim(use->buffer);
     }
@@ -225,8 +226,11 @@ static seam_status encode(sm_work *work)
     sm_timeline *timeline = &work->device->timeline;
     sm_encoder encoder = sm_device_encoder(work->device);
     seam_scope *external = work->external;
-    for (const sm_use *use = work->uses; use < work->uses + work->count; use++)
+    for (const sm_use *use = work->uses; use < work->uses + work->count; use++) {
         SM_TRY(sm_mapping_close(use->buffer, use->writes));
+        if (sm_mapping_is_interrupted(use->buffer))
+            sm_buffer_claim(use->buffer, work);
+    }
     seam_status status = SEAM_OK;
     if (external)
         status = sm_timeline_enter_external(timeline, external->fence, &external->follows);

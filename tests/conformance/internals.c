@@ -197,9 +197,8 @@ static void opencl_model_is_loaded(void)
 }
 
 static const test_case cases[] = {
-    CASE(released_images_make_room, ONCE), CASE(opencl_model_is_loaded, ONCE),
-    CASE(failed_work, WRAPPED | WRITABLE), CASE(refused_import_is_mirrored, ONCE),
-    CASE(release_in_a_scope_after_a_loss, ONCE),
-    CASE(driver_runs_out_of_memory, ONCE),
+    CASE(released_images_make_room, ONCE),       CASE(opencl_model_is_loaded, ONCE),
+    CASE(failed_work, WRAPPED | WRITABLE),       CASE(refused_import_is_mirrored, ONCE),
+    CASE(release_in_a_scope_after_a_loss, ONCE), CASE(driver_runs_out_of_memory, ONCE),
 };
 TOPIC(internals, cases);

@@ -9,6 +9,8 @@
 static void *map(sm_cl_driver *cl, const sm_cl_memory *memory, cl_map_flags flags, cl_event *ready,
                  cl_int *code)
 {
+    if (!ready)
+        sm_assert_may_block();
     return sm_cl.EnqueueMapBuffer(cl->side, memory->buffer, !ready, flags, 0, memory->base.size, 0,
                                   NULL, ready, code);
 }
@@ -100,8 +102,7 @@ static seam_status unmap(sm_cl_driver *cl, sm_cl_memory *own, sm_cl_mapping *map
 }
 
 // An unmap names a mapping by its address alone. Where the two have the same one, the driver may
-// end either, so both are ended and the one for reading is made again. The host may read as soon as
-// this returns, so that map blocks. It waits for no lane, and movable memory is never copied.
+// end either, so both are ended and the one for reading is made again.
 static seam_status end(sm_driver *driver, sm_memory *memory, seam_access access)
 {
     SM_CL_SERIAL(driver);
@@ -116,9 +117,9 @@ static seam_status end(sm_driver *driver, sm_memory *memory, seam_access access)
         return SEAM_OK;
     SM_TRY(unmap(cl, own, &own->reading));
     unsigned char *again;
-    if (begin(driver, memory, SEAM_ACCESS_READ, SEAM_FOREVER, &again) == SEAM_OK &&
-        again == reading)
-        return SEAM_OK;
+    seam_status status = begin(driver, memory, SEAM_ACCESS_READ, 0, &again);
+    if ((status == SEAM_OK || status == SEAM_ERROR_TIMEOUT) && own->reading.data == reading)
+        return status;
     return sm_fail(SEAM_ERROR_DEVICE_LOST,
                    "the OpenCL driver would not map a buffer at %p again, where the host may still "
                    "read it. Allocate it with SEAM_MIRROR.",
