@@ -24,7 +24,6 @@ def markdown_files():
 
 
 def check_links():
-    linked = set()
     for page in markdown_files():
         text = re.sub(r"`[^`\n]*`", "", prose(read(page)))
         for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", text):
@@ -34,10 +33,10 @@ def check_links():
                 yield page, f"the link {link} leads to no file"
             elif anchor and target.suffix == ".md" and anchor not in anchors(read(target)):
                 yield page, f"the link {link} leads to no heading"
-            elif target != page:
-                linked.add(target)
-    for page in set(MANUAL[1:]) - linked:
-        yield page, "no other page links to it"
+    contents = read(MANUAL[0]).split("## Manual")[1]
+    for page in MANUAL[1:]:
+        if f"(docs/{page.name})" not in contents:
+            yield page, "it is not in the README's table of pages"
 
 
 def check_functions():
