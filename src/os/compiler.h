@@ -59,7 +59,27 @@ typedef void (*sm_initializer)(void);
     }                                                                        \
     SM_TABLE_ENTRY(".CRT$XCL", sm_initializer, sm_##name) = name##_register; \
     static void name(void)
-#elif defined(__ELF__) || defined(__MINGW32__)
+#elif defined(__MINGW32__)
+// MinGW frees a DLL's thread-local variables before it runs the destructors. The loader's call to
+// this table comes before both, with 0 for the end of the process or the module.
+typedef void(__stdcall *sm_loader_hook)(void *module, unsigned long event, void *reserved);
+#define SM_AT_EXIT(name)                                                                 \
+    static void name(void);                                                              \
+    __attribute__((destructor(101))) static void name##_once(void)                       \
+    {                                                                                    \
+        static int calls;                                                                \
+        if (calls++ == 0)                                                                \
+            name();                                                                      \
+    }                                                                                    \
+    static void __stdcall name##_hook(void *module, unsigned long event, void *reserved) \
+    {                                                                                    \
+        (void)module, (void)reserved;                                                    \
+        if (event == 0)                                                                  \
+            name##_once();                                                               \
+    }                                                                                    \
+    SM_TABLE_ENTRY(".CRT$XLB", sm_loader_hook, sm_##name) = name##_hook;                 \
+    static void name(void)
+#elif defined(__ELF__)
 #define SM_AT_EXIT(name) __attribute__((destructor(101))) static void name(void)
 #else
 #define SM_AT_EXIT(name) __attribute__((destructor)) static void name(void)
