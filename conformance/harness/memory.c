@@ -28,7 +28,7 @@ void *map_file(int fd, size_t size, mapping_kind kind)
 unsigned char *guarded_pages(size_t size)
 {
     size_t whole = (size + page - 1) / page * page;
-    unsigned char *guard = map_file(-1, whole + 2 * page, MAPPED_ANONYMOUS);
+    unsigned char *guard = map_file(-1, whole + 2 * page, MAPPED_TRACKABLE);
     CHECK(protect_pages(guard, page, false) && protect_pages(guard + page + whole, page, false));
     return guard + page;
 }

@@ -56,8 +56,9 @@ typedef enum mapping_kind {
     MAPPED_READ_ONLY,
     MAPPED_SHARED,
     MAPPED_PRIVATE,   // writes go to copies of the pages
-    MAPPED_ANONYMOUS, // zeros whose writes can be tracked; it needs no file
-    MAPPED_RESERVED,  // addresses alone, which fault when touched; it needs no file
+    MAPPED_ANONYMOUS, // zeros; this and the rest need no file
+    MAPPED_TRACKABLE, // zeros whose writes can be tracked
+    MAPPED_RESERVED,  // addresses alone, which fault when touched
 } mapping_kind;
 
 typedef struct mapping {

@@ -100,6 +100,7 @@ mapping map_pages(mapping_kind kind, int fd, size_t size)
         [MAPPED_SHARED] = {PROT_READ | PROT_WRITE, MAP_SHARED},
         [MAPPED_PRIVATE] = {PROT_READ | PROT_WRITE, MAP_PRIVATE},
         [MAPPED_ANONYMOUS] = {PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS},
+        [MAPPED_TRACKABLE] = {PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS},
         [MAPPED_RESERVED] = {PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS},
     };
     void *start = mmap(NULL, size, ways[kind].protection, ways[kind].flags, fd, 0);

@@ -122,8 +122,11 @@ bool replace_file(const char *path, const char *by)
 
 mapping map_pages(mapping_kind kind, int fd, size_t size)
 {
-    if (kind == MAPPED_ANONYMOUS)
+    if (kind == MAPPED_TRACKABLE)
         return (mapping){kind, seam_host_alloc(size), size};
+    if (kind == MAPPED_ANONYMOUS)
+        return (mapping){kind, VirtualAlloc(NULL, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE),
+                         size};
     if (kind == MAPPED_RESERVED)
         return (mapping){kind, VirtualAlloc(NULL, size, MEM_RESERVE, PAGE_NOACCESS), size};
     static const DWORD access[] = {[MAPPED_READ_ONLY] = FILE_MAP_READ,
@@ -139,9 +142,9 @@ mapping map_pages(mapping_kind kind, int fd, size_t size)
 
 void unmap_pages(const mapping *mapped)
 {
-    if (mapped->kind == MAPPED_ANONYMOUS)
+    if (mapped->kind == MAPPED_TRACKABLE)
         seam_host_free(mapped->start);
-    else if (mapped->kind == MAPPED_RESERVED)
+    else if (mapped->kind == MAPPED_ANONYMOUS || mapped->kind == MAPPED_RESERVED)
         VirtualFree(mapped->start, 0, MEM_RELEASE);
     else
         UnmapViewOfFile(mapped->start);

@@ -164,8 +164,17 @@ void first_sparse_upload_row(bench *run)
 
 void bench_tracked(bench *run)
 {
+    data heap = run->heap;
+    void *watchable = NULL;
+#ifdef _WIN32 // which cannot track the memory of malloc
+    if ((watchable = seam_host_alloc(heap.size)))
+        run->heap = data_fill(watchable, heap.size);
+#endif
     for (size_t i = 0; i < COUNT_OF(densities); i++)
         density_rows(run, &densities[i], SEAM_TRACK, false);
+    if (watchable)
+        run->heap = heap;
+    seam_host_free(watchable);
 }
 
 void bench_manual(bench *run)
