@@ -1,6 +1,7 @@
 // The program's signal handlers and float mode stay its own, and do not change what kernels give.
 // The driver has started by now; tests/unit/guest_test.c sees it start.
 #include "harness/rig.h"
+#include "os/float_mode.h"
 
 #include <fenv.h>
 #include <signal.h>
@@ -69,12 +70,13 @@ enum {
     THREADS = 4096 // enough for every worker of the CPU device
 };
 
-static fenv_t usual_mode;
+static sm_float_mode usual_mode;
 
 static void put_back_mode(void *unused)
 {
     (void)unused;
-    fesetenv(&usual_mode);
+    fesetround(FE_TONEAREST);
+    sm_float_mode_restore(&usual_mode);
 }
 
 // Rounds towards zero and flushes denormals, as audio code does.
@@ -123,7 +125,7 @@ static void float_mode_does_not_reach_kernels(void)
         strcmp(seam_device_api(device), "opencl") != 0)
         skip_case("this case's kernel is for the CPU device and OpenCL");
     const unsigned char *want = sums_on(device);
-    fegetenv(&usual_mode);
+    usual_mode = sm_float_mode_reset();
     defer(put_back_mode, NULL);
     set_odd_mode();
     const unsigned char *got = sums_on(fresh_device());
@@ -136,7 +138,7 @@ static void float_mode_does_not_reach_conversions(void)
 {
     static const float floats[] = {0x1.007ffep0f, 0x1p-24f, -0x1.ffp-24f, 0x1.ff8p-15f};
     static const uint16_t halves[] = {0x3C02, 0x0001, 0x8002, 0x03FF};
-    fegetenv(&usual_mode);
+    usual_mode = sm_float_mode_reset();
     defer(put_back_mode, NULL);
     set_odd_mode();
     seam_device *own = fresh_device();

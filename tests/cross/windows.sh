@@ -23,6 +23,10 @@ case $step in selftest | programs)
         HAS_OWN_DISPLAY=1 exec xvfb-run -a "$source/tests/cross/windows.sh" "$@"
     fi
     trap 'wineserver -k || true' EXIT
+    # The first program starts Wine's services, which would hold a pipe open.
+    wineserver -w
+    wineserver -p
+    wine "$prefix/bin/memseam.exe" --version
     ;;
 esac
 
@@ -79,9 +83,6 @@ programs)
     build "$source/tests/cross/windows" tests "-DCMAKE_PREFIX_PATH=$prefix" \
         "-DCMAKE_C_FLAGS=-Wall -Wextra -Werror" -DCMAKE_CROSSCOMPILING_EMULATOR=wine \
         '-DDEVICES=cpu;opencl;vulkan'
-    # The first program starts Wine's services, which would hold a test's output open.
-    wineserver -p
-    memseam --version
     (cd tests && "${CMAKE%cmake}ctest" --output-on-failure --no-tests=error)
 
     for device in cpu opencl vulkan; do
