@@ -86,7 +86,7 @@ endfunction()
 # The code for the CPU device is C++, and only a macro can enable a language. It may do so only
 # where every target that links this one will see it.
 macro(memseam_add_kernels)
-  if(NOT CMAKE_CXX_COMPILER_LOADED AND NOT CMAKE_CURRENT_FUNCTION
+  if(NOT CMAKE_CXX_COMPILER_LOADED AND NOT "${ARGV}" MATCHES "NO_CPU" AND NOT CMAKE_CURRENT_FUNCTION
      AND CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
     include(CheckLanguage)
     check_language(CXX)

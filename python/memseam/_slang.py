@@ -192,6 +192,11 @@ class SlangKernel(Kernel):
         def convert(arg: Any) -> bytes | _native.Item:
             if isinstance(arg, (View, Image)):
                 arg = direction(arg)
+            elif declared.is_span and not isinstance(arg, Use):
+                raise TypeError(
+                    f"{parameter.title} takes a buffer, and was given a {type(arg).__name__}. "
+                    "Give an array to Device.wrap, and pass what that returns."
+                )
             elif is_record and not declared.is_span and isinstance(arg, (tuple, list)):
                 arg = np.array(arg if dtype.shape else tuple(arg), dtype.base)
             if is_record:

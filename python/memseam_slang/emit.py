@@ -29,7 +29,7 @@ def identifier(text: str) -> str:
 
 
 def _name(name: str) -> str:
-    return name + "_" if _TAKEN.fullmatch(name) else name
+    return name + "_" if _TAKEN.fullmatch(name) else identifier(name)
 
 
 def _string(text: str) -> str:

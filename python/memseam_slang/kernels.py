@@ -105,10 +105,11 @@ class Module:
         if found.reflection is None:
             raise SlangError(found.log)
         self.warnings = found.log
-        for each in found.reflection["parameters"]:
+        if found.reflection["parameters"]:
+            name = found.reflection["parameters"][0]["name"]
             raise self._error(
-                each["name"],
-                f'"{each["name"]}" is a global parameter, which memseam does not pass. Make it a '
+                name,
+                f'"{name}" is a global parameter, which memseam does not pass. Make it a '
                 "`uniform` parameter of the entry point, or `static const`.",
             )
         entries = [e for e in found.reflection.get("entryPoints", ()) if e["stage"] == "compute"]
@@ -124,7 +125,8 @@ class Module:
         """Points at the declaration of the last name in `path`, which no reflection tells."""
         name = re.escape(path.rpartition(".")[2])
         # A parameter follows its kernel's name.
-        start = rf"\b{re.escape(kernel)}\s*\(.*?" if kernel and "." not in path != kernel else ""
+        is_parameter = kernel not in ("", path) and "." not in path
+        start = rf"\b{re.escape(kernel)}\s*\(.*?" if is_parameter else ""
         pattern = re.compile(rf"{start}[\w>\],]\s+({name})\s*[;,:=(\[)]", re.DOTALL)
         for file in (self.compiler.source, *sorted(self.files)):
             text = file.read_text(encoding="utf-8", errors="replace")

@@ -44,6 +44,10 @@ class Output:
     files: Sequence[Path] = ()  # the source, and what it imports and includes
 
 
+def _run(words: list[str]) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(words, capture_output=True, check=False, env=os.environ | _PLAIN)
+
+
 def _prerequisites(rule: str) -> list[Path]:
     words = re.findall(r"(?:\\.|[^\s\\])+", rule.partition(": ")[2].replace("$$", "$"))
     files = (Path(re.sub(r"\\(.)", r"\1", word)) for word in words)
@@ -89,9 +93,11 @@ class Compiler:
             words = [*self.command, str(self.source), *self.options, *_COMMON, *_TARGETS[api]]
             for entry in entries:
                 words += ["-entry", entry, "-stage", "compute"]
-            words += [*more, "-reflection-json", str(reflection)]
-            words += ["-depfile", str(rule), "-o", str(code)]
-            done = subprocess.run(words, capture_output=True, check=False, env=os.environ | _PLAIN)
+            outputs = ["-depfile", str(rule), "-o", str(code)]
+            done = _run([*words, *more, "-reflection-json", str(reflection), *outputs])
+            # Slang 2026.12 crashes on reflecting code that has an error, before it has told of that.
+            if done.returncode != 0 and not done.stderr:
+                done = _run([*words, *more, *outputs])
             log = (done.stdout + done.stderr).decode(errors="replace").strip()
             if done.returncode != 0 or not reflection.exists():
                 return Output(log or f"slangc ended with status {done.returncode}.", b"", None)

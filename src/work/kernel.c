@@ -52,6 +52,7 @@ static seam_status check_desc(const seam_kernel_desc *desc)
                        "kernel \"%s\": .alignment is %u. Give 0, or a power "
                        "of two up to %d.",
                        desc->entry, desc->alignment, LARGEST_ALIGNMENT);
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): the last member is a pointer
     if (!SM_IS_ZERO_AFTER(desc, seam_kernel_desc, signature))
         return sm_fail(SEAM_ERROR_INVALID,
                        "kernel \"%s\": .reserved is not zero. Zero-initialise the description.",

@@ -162,8 +162,7 @@ static seam_status refuse_kind(const seam_declaration *declared)
 {
     static const char *const remedies[] = {
         [SEAM_ARG_READS] = "a buffer. Pass it with seam_reads",
-        [SEAM_ARG_WRITES] = "a buffer that the kernel writes. Pass it with seam_writes or "
-                            "seam_overwrites",
+        [SEAM_ARG_WRITES] = "a buffer that the kernel writes. Pass it with seam_writes",
         [SEAM_ARG_VALUE] = "a value. Pass it with seam_value or seam_variable",
         [SEAM_ARG_READS_IMAGE] = "an image that the kernel reads. Pass it with seam_reads_image",
         [SEAM_ARG_WRITES_IMAGE] = "an image that the kernel writes. Pass it with seam_writes_image",

@@ -59,6 +59,8 @@ slangpy)
     export PATH="${PATH#*:}" PYTHONPATH="$work/slangpy"
     make_project "$here/project" with_slangpy -DMEMSEAM_NVCC=OFF
     MEMSEAM_DEVICE=cpu with_slangpy/reference
+    [ "$(uname)" != Linux ] || MEMSEAM_DEVICE=vulkan:llvmpipe with_slangpy/reference
+    PREFIX=$work/prefix "$python" -B -m pytest -q -p no:cacheprovider "$here/test_command.py" -k refusal
     ;;
 *)
     echo "step.sh: there is no step called $step" >&2

@@ -63,6 +63,8 @@ def test_wrong_arguments_are_refused(device, move):
         move(4, items, (1, 1), floats, 4, (0, 0, 0))
     with pytest.raises(memseam.Error, match='"results" is a buffer that the kernel writes'):
         move(4, items, (1, 1), memseam.reads(ints), 4, (0, 0, 0))
+    with pytest.raises(TypeError, match='"results".* Give an array to Device.wrap'):
+        move(4, items, (1, 1), np.zeros(4, np.int32), 4, (0, 0, 0))
     with pytest.raises(TypeError, match=r"takes 5 arguments \(items, step,"):
         move(4, items)
 
