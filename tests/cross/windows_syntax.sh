@@ -18,7 +18,8 @@ for pair in "$@"; do
     set -- "$@" "-DSM_HAVE_$(echo "${pair%%=*}" | tr a-z A-Z)" -idirafter "${pair#*=}"
 done
 
-# MSVC has no arrays of variable length.
+# MSVC has no arrays of variable length. The last macro keeps out the compiler's headers for AVX,
+# which are most of windows.h.
 find . -name '*.c' | grep -vE "$left_out)" | xargs $compiler -fsyntax-only -std=c11 -Wall -Wextra \
     -Wpedantic -Wshadow -Wvla -Werror -I. -I../include "-I$kernels" -D_WIN32_WINNT=0x0A00 \
-    -DCL_TARGET_OPENCL_VERSION=120 "$@"
+    -DCL_TARGET_OPENCL_VERSION=120 -D_X86INTRIN_H_INCLUDED "$@"
