@@ -245,7 +245,7 @@ SEAM_API seam_status seam_buffer_wrap(seam_device *device, void *data, size_t si
 // kept open, and is never written. Once a quarter of the process's limit on descriptors is in such
 // use, this call reads further files into memory instead. If the file changes while the buffer
 // lives, work sees the old bytes or fails with SEAM_ERROR_FILE. Do not change it while a kernel
-// reads it in place.
+// reads it in place. On Windows `path` is UTF-8.
 //
 // Fails with SEAM_ERROR_FILE if the file cannot be read, and SEAM_ERROR_OUT_OF_RANGE if it is too
 // short.
