@@ -364,9 +364,7 @@ static seam_status open_first(const char *which, seam_device **out)
 
 seam_status seam_device_open(const char *which, seam_device **out)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "seam_device_open: `out` is NULL.");
-    *out = NULL;
+    SM_CLEAR_OUT(__func__, out, NULL);
     if (which)
         return open_first(which, out);
     which = sm_environment("MEMSEAM_DEVICE");

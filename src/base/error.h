@@ -14,6 +14,16 @@ SM_PRINTF(1) void sm_error_set(const char *format, ...);
 
 #define sm_fail_memory(what) sm_fail(SEAM_ERROR_NO_MEMORY, "no host memory is left for %s.", what)
 
+#define sm_fail_null(caller, name) sm_fail(SEAM_ERROR_INVALID, "%s: `%s` is NULL.", caller, name)
+
+// Returns from the calling function if `out` is NULL, and otherwise stores `zero` there.
+#define SM_CLEAR_OUT(caller, out, zero)        \
+    do {                                       \
+        if (!(out))                            \
+            return sm_fail_null(caller, #out); \
+        *(out) = (zero);                       \
+    } while (0)
+
 // Returns from the calling function if `call` fails.
 #define SM_TRY(call)                     \
     do {                                 \

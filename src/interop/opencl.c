@@ -30,9 +30,7 @@ seam_status seam_opencl_buffer_adopt(seam_device *device, cl_mem buffer, seam_fl
 
 seam_status seam_opencl_device_native(const seam_device *device, seam_opencl_native *out)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "%s: `out` is NULL.", __func__);
-    *out = (seam_opencl_native){0};
+    SM_CLEAR_OUT(__func__, out, (seam_opencl_native){0});
     sm_driver *driver;
     SM_TRY(sm_device_driver(device, &sm_opencl_backend, __func__, &driver));
     *out = sm_cl_driver_native(driver);
@@ -41,9 +39,7 @@ seam_status seam_opencl_device_native(const seam_device *device, seam_opencl_nat
 
 seam_status seam_opencl_scope_queue(const seam_scope *scope, cl_command_queue *out)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "%s: `out` is NULL.", __func__);
-    *out = NULL;
+    SM_CLEAR_OUT(__func__, out, NULL);
     sm_driver *driver;
     void *native;
     SM_TRY(sm_scope_driver(scope, &sm_opencl_backend, __func__, &driver, &native));

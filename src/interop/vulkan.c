@@ -6,18 +6,11 @@
 
 #include <string.h>
 
-static seam_status fail_null(const char *caller, const char *argument)
-{
-    return sm_fail(SEAM_ERROR_INVALID, "%s: `%s` is NULL.", caller, argument);
-}
-
 seam_status seam_vulkan_device_adopt(const seam_vulkan_device_desc *desc, seam_device **out)
 {
-    if (!out)
-        return fail_null(__func__, "out");
-    *out = NULL;
+    SM_CLEAR_OUT(__func__, out, NULL);
     if (!desc)
-        return fail_null(__func__, "desc");
+        return sm_fail_null(__func__, "desc");
     sm_driver *driver;
     SM_TRY(sm_vk_adopt(desc, &driver));
     return sm_device_adopt(driver, out);
@@ -25,9 +18,7 @@ seam_status seam_vulkan_device_adopt(const seam_vulkan_device_desc *desc, seam_d
 
 seam_status seam_vulkan_device_native(const seam_device *device, seam_vulkan_device_desc *out)
 {
-    if (!out)
-        return fail_null(__func__, "out");
-    *out = (seam_vulkan_device_desc){0};
+    SM_CLEAR_OUT(__func__, out, (seam_vulkan_device_desc){0});
     sm_driver *driver;
     SM_TRY(sm_device_driver(device, &sm_vulkan_backend, __func__, &driver));
     *out = *sm_vk_native(driver);
@@ -37,11 +28,9 @@ seam_status seam_vulkan_device_native(const seam_device *device, seam_vulkan_dev
 seam_status seam_vulkan_buffer_adopt(seam_device *device, const seam_vulkan_buffer_desc *desc,
                                      seam_flags flags, seam_buffer **out)
 {
-    if (!out)
-        return fail_null(__func__, "out");
-    *out = NULL;
+    SM_CLEAR_OUT(__func__, out, NULL);
     if (!desc)
-        return fail_null(__func__, "desc");
+        return sm_fail_null(__func__, "desc");
     sm_driver *driver;
     SM_TRY(sm_device_driver(device, &sm_vulkan_backend, __func__, &driver));
     return sm_buffer_adopt(device, sm_vk_memory_adopt, desc, flags, out);
@@ -49,9 +38,7 @@ seam_status seam_vulkan_buffer_adopt(seam_device *device, const seam_vulkan_buff
 
 seam_status seam_vulkan_scope_commands(const seam_scope *scope, VkCommandBuffer *out)
 {
-    if (!out)
-        return fail_null(__func__, "out");
-    *out = VK_NULL_HANDLE;
+    SM_CLEAR_OUT(__func__, out, VK_NULL_HANDLE);
     sm_driver *driver;
     void *native;
     SM_TRY(sm_scope_driver(scope, &sm_vulkan_backend, __func__, &driver, &native));
@@ -71,11 +58,9 @@ VkBuffer seam_vulkan_buffer(const seam_binding *binding)
 seam_status seam_vulkan_image_adopt(seam_device *device, const seam_vulkan_image_desc *desc,
                                     seam_image **out)
 {
-    if (!out)
-        return fail_null(__func__, "out");
-    *out = NULL;
+    SM_CLEAR_OUT(__func__, out, NULL);
     if (!desc)
-        return fail_null(__func__, "desc");
+        return sm_fail_null(__func__, "desc");
     sm_driver *driver;
     SM_TRY(sm_device_driver(device, &sm_vulkan_backend, __func__, &driver));
     return sm_image_adopt(device, sm_vk_image_adopt, desc, false, out);

@@ -113,9 +113,7 @@ seam_span seam_range(seam_buffer *buffer, size_t offset, size_t size)
 
 seam_status seam_span_address(seam_span span, uint64_t *out)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "seam_span_address: `out` is NULL.");
-    *out = 0;
+    SM_CLEAR_OUT(__func__, out, 0);
     SM_TRY(sm_span_check(span, __func__));
     seam_buffer *buffer = span.buffer;
     buffer->has_alias = true;

@@ -40,9 +40,7 @@ static const char *flag_clash(sm_origin origin, seam_flags flags)
 seam_status sm_buffer_check_request(const char *caller, const seam_device *device, sm_origin origin,
                                     size_t size, seam_flags flags, seam_buffer **out)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "%s: `out` is NULL.", caller);
-    *out = NULL;
+    SM_CLEAR_OUT(caller, out, NULL);
     SM_TRY(sm_device_check(device, caller));
     const char *clash = flag_clash(origin, flags);
     if (clash)

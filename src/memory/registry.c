@@ -65,9 +65,7 @@ bool sm_registry_page_in_use(seam_device *device, const void *data, size_t size)
 
 seam_status seam_buffer_find(seam_device *device, const void *data, size_t size, seam_span *out)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "seam_buffer_find: `out` is NULL.");
-    *out = (seam_span){0};
+    SM_CLEAR_OUT(__func__, out, (seam_span){0});
     SM_TRY(sm_device_check(device, "seam_buffer_find"));
     uintptr_t start = (uintptr_t)data;
     sm_device_lock(device);

@@ -58,14 +58,6 @@ static seam_status check_desc(const char *caller, const seam_device *device,
     return SEAM_OK;
 }
 
-static seam_status clear_result(const char *caller, seam_image **out)
-{
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "%s: `out` is NULL.", caller);
-    *out = NULL;
-    return SEAM_OK;
-}
-
 seam_status sm_image_check(const seam_image *image, const seam_device *device, const char *what)
 {
     if (!image)
@@ -91,30 +83,13 @@ seam_status sm_image_check(const seam_image *image, const seam_device *device, c
 
 // ---- Making ------------------------------------------------------------------------------------
 
-typedef struct adoption {
-    seam_device *device;
-    sm_memory_adopter adopt;
-    const void *native;
-} adoption;
-
-// Making an image ready may take a command.
-static seam_status adopt_with_lock(sm_driver *driver, const void *context, sm_memory **out)
-{
-    const adoption *wanted = context;
-    sm_device_lock(wanted->device);
-    seam_status status = wanted->adopt(driver, wanted->native, out);
-    sm_device_unlock(wanted->device);
-    return status;
-}
-
 seam_status sm_image_adopt(seam_device *device, sm_memory_adopter adopt, const void *native,
                            bool retained, seam_image **out)
 {
     seam_image *image = calloc(1, sizeof *image);
     if (!image)
         return sm_fail_memory("an image");
-    seam_status status = sm_buffer_adopt(device, adopt_with_lock,
-                                         &(adoption){device, adopt, native}, 0, &image->record);
+    seam_status status = sm_buffer_adopt(device, adopt, native, 0, &image->record);
     if (status != SEAM_OK) {
         free(image);
         return status;
@@ -137,29 +112,29 @@ typedef struct request {
     seam_device *device;
 } request;
 
-// Allocating texels takes time, as some drivers clear them.
-static seam_status try_create(sm_driver *driver, const request *wanted, sm_image **out)
+// Allocating texels takes time, as some drivers clear them. `clear_way` frees memory beforehand.
+static seam_status try_create(sm_driver *driver, const request *wanted,
+                              seam_status (*clear_way)(sm_pool *), sm_image **out)
 {
+    seam_device *device = wanted->device;
+    sm_device_lock(device);
+    seam_status status = clear_way(&device->pool);
     if (!wanted->over.memory)
-        sm_device_unlock(wanted->device);
-    seam_status status =
-        driver->api->images->create(driver, &wanted->desc, wanted->over, wanted->pitch, out);
-    if (!wanted->over.memory)
-        sm_device_lock(wanted->device);
+        sm_device_unlock(device);
+    if (status == SEAM_OK)
+        status =
+            driver->api->images->create(driver, &wanted->desc, wanted->over, wanted->pitch, out);
+    if (wanted->over.memory)
+        sm_device_unlock(device);
     return status;
 }
 
 static seam_status create_native(sm_driver *driver, const void *native, sm_memory **out)
 {
-    const request *wanted = native;
     sm_image *image;
-    SM_TRY(sm_pool_make_way(&wanted->device->pool));
-    seam_status status = try_create(driver, wanted, &image);
-    if (status == SEAM_ERROR_NO_MEMORY) {
-        SM_TRY(sm_pool_make_room(&wanted->device->pool));
-        status = try_create(driver, wanted, &image);
-    }
-    SM_TRY(status);
+    seam_status status = try_create(driver, native, sm_pool_make_way, &image);
+    SM_TRY(status == SEAM_ERROR_NO_MEMORY ? try_create(driver, native, sm_pool_make_room, &image)
+                                          : status);
     *out = &image->memory;
     return SEAM_OK;
 }
@@ -233,7 +208,7 @@ static seam_status clear(seam_image *image)
 
 seam_status seam_image_create(seam_device *device, const seam_image_desc *desc, seam_image **out)
 {
-    SM_TRY(clear_result(__func__, out));
+    SM_CLEAR_OUT(__func__, out, NULL);
     SM_TRY(check_desc(__func__, device, desc));
     seam_image *image;
     SM_TRY(create(device, desc, (sm_place){0}, 0, &image));
@@ -277,9 +252,7 @@ static seam_status query(const char *caller, seam_device *device, const seam_ima
 seam_status seam_image_query(seam_device *device, const seam_image_desc *desc,
                              seam_image_needs *out)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "seam_image_query: `out` is NULL.");
-    *out = (seam_image_needs){0};
+    SM_CLEAR_OUT(__func__, out, (seam_image_needs){0});
     return query(__func__, device, desc, out);
 }
 
@@ -316,7 +289,7 @@ static seam_status fit(seam_span *span, const seam_image_needs *needs, size_t he
 seam_status seam_image_over(seam_span span, const seam_image_desc *desc, size_t pitch,
                             seam_image **out)
 {
-    SM_TRY(clear_result(__func__, out));
+    SM_CLEAR_OUT(__func__, out, NULL);
     SM_TRY(sm_span_check(span, __func__));
     seam_device *device = span.buffer->device;
     seam_image_needs needs;

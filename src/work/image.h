@@ -20,7 +20,7 @@ static inline sm_image *sm_image_native(const seam_image *image)
     return (sm_image *)image->record->block->memory;
 }
 
-// Makes an image of a native one, which `adopt` gives as its memory, under the lock. If the back
+// Makes an image of a native one, which `adopt` gives as its memory, unlocked. If the back
 // end holds a reference that keeps the native image alive, say `retained`: releasing it then never
 // waits.
 seam_status sm_image_adopt(seam_device *device, sm_memory_adopter adopt, const void *native,

@@ -145,9 +145,7 @@ seam_status sm_kernel_create(seam_device *device, const seam_kernel_desc *desc,
 
 seam_status seam_kernel_create(seam_device *device, const seam_kernel_desc *desc, seam_kernel **out)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "seam_kernel_create: `out` is NULL.");
-    *out = NULL;
+    SM_CLEAR_OUT(__func__, out, NULL);
     SM_TRY(sm_device_check(device, __func__));
     return sm_kernel_create(device, desc, NULL, NULL, out);
 }

@@ -48,9 +48,7 @@ static seam_status begin(sm_work *work, sm_encoder *encoder)
 seam_status seam_native_begin(seam_device *device, const seam_arg *uses, size_t count,
                               seam_binding *bindings, seam_scope **out)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "seam_native_begin: `out` is NULL.");
-    *out = NULL;
+    SM_CLEAR_OUT(__func__, out, NULL);
     SM_TRY(sm_device_check(device, __func__));
     if (count > 0 && !bindings)
         return sm_fail(SEAM_ERROR_INVALID, "seam_native_begin: `bindings` is NULL.");

@@ -185,9 +185,7 @@ void sm_release_after_work(seam_buffer *buffer)
 
 seam_status seam_record_begin(seam_device *device, seam_recording **out)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "seam_record_begin: `out` is NULL.");
-    *out = NULL;
+    SM_CLEAR_OUT(__func__, out, NULL);
     SM_TRY(sm_device_check(device, __func__));
     seam_recording *recording = calloc(1, sizeof *recording);
     if (!recording)

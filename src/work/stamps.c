@@ -76,9 +76,7 @@ static seam_status submit_timed(seam_device *device, seam_ticket *ticket)
 
 seam_status seam_submit_timed(seam_device *device, seam_ticket *out)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "seam_submit_timed: `out` is NULL.");
-    *out = 0;
+    SM_CLEAR_OUT(__func__, out, 0);
     SM_TRY(sm_device_check(device, __func__));
     sm_device_lock(device);
     seam_status status = submit_timed(device, out);
@@ -121,9 +119,7 @@ static seam_status measure(seam_device *device, seam_ticket from, seam_ticket to
 
 seam_status seam_elapsed(seam_device *device, seam_ticket from, seam_ticket to, uint64_t *ns)
 {
-    if (!ns)
-        return sm_fail(SEAM_ERROR_INVALID, "seam_elapsed: `ns` is NULL.");
-    *ns = 0;
+    SM_CLEAR_OUT(__func__, ns, 0);
     SM_TRY(sm_device_check(device, __func__));
     sm_device_lock(device);
     seam_status status = measure(device, from, to, ns);

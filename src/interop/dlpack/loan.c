@@ -54,9 +54,7 @@ static void describe(seam_loan *loan, const seam_tensor *tensor, seam_span span,
 seam_status seam_loan_begin(const seam_tensor *tensor, seam_access access,
                             seam_release_callback callback, void *user, seam_loan **out)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "seam_loan_begin: `out` is NULL.");
-    *out = NULL;
+    SM_CLEAR_OUT(__func__, out, NULL);
     if (access != SEAM_ACCESS_READ && access != SEAM_ACCESS_WRITE)
         return sm_fail(SEAM_ERROR_INVALID,
                        "seam_loan_begin: the access is %d. Give SEAM_ACCESS_READ or "
@@ -231,9 +229,7 @@ static void delete_legacy(sm_dl_legacy *self)
 seam_status seam_dlpack_export(seam_loan *loan, seam_dlpack_stream stream,
                                struct DLManagedTensorVersioned **out)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "seam_dlpack_export: `out` is NULL.");
-    *out = NULL;
+    SM_CLEAR_OUT(__func__, out, NULL);
     void *memory;
     SM_TRY(check_loan(loan, __func__));
     SM_TRY(new_tensor(loan, stream, sizeof(sm_dl_versioned), __func__, &memory));
@@ -250,9 +246,7 @@ seam_status seam_dlpack_export(seam_loan *loan, seam_dlpack_stream stream,
 seam_status seam_dlpack_export_legacy(seam_loan *loan, seam_dlpack_stream stream,
                                       struct DLManagedTensor **out)
 {
-    if (!out)
-        return sm_fail(SEAM_ERROR_INVALID, "seam_dlpack_export_legacy: `out` is NULL.");
-    *out = NULL;
+    SM_CLEAR_OUT(__func__, out, NULL);
     SM_TRY(check_loan(loan, __func__));
     if (loan->needs_flag)
         return sm_fail(SEAM_ERROR_READ_ONLY,
