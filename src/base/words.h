@@ -6,6 +6,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+// Whether it may stand in an identifier of C.
+static inline bool sm_is_in_name(char c)
+{
+    return c == '_' || (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z');
+}
+
 // A part of a string.
 typedef struct sm_words {
     const char *text;

@@ -155,6 +155,11 @@ static inline sm_use *sm_uses_next_buffer(sm_use *use, const sm_use *end)
     return use;
 }
 
+static inline sm_range sm_span_range(seam_span span)
+{
+    return (sm_range){span.offset, span.offset + span.size};
+}
+
 static inline sm_range sm_buffer_whole(const seam_buffer *buffer)
 {
     return (sm_range){0, buffer->size};

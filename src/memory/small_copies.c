@@ -151,8 +151,7 @@ bool sm_small_copies_add(seam_span to, seam_span from)
     if (last && last->range.end == to.offset)
         last->range.end += to.size;
     else
-        copies->uses[copies->use_count++] =
-            (sm_use){to.buffer, {to.offset, to.offset + to.size}, .writes = true};
+        copies->uses[copies->use_count++] = (sm_use){to.buffer, sm_span_range(to), .writes = true};
     copies->parts[copies->count] =
         (sm_host_part){to.offset, to.size, from.buffer->host + from.offset};
     copies->sources[copies->count++] = from.buffer;

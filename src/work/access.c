@@ -116,8 +116,7 @@ static seam_status access_own(seam_buffer *buffer, sm_range range, seam_access a
 seam_status sm_access_quietly(seam_span span, seam_access access, unsigned char **data)
 {
     sm_device_lock(span.buffer->device);
-    seam_status status = access_own(span.buffer, (sm_range){span.offset, span.offset + span.size},
-                                    access, false, data);
+    seam_status status = access_own(span.buffer, sm_span_range(span), access, false, data);
     sm_device_unlock(span.buffer->device);
     return status;
 }
@@ -131,7 +130,7 @@ SM_NOINLINE static seam_status access_with_lock(const seam_span *span, seam_acce
     SM_TRY(sm_span_check(*span, "seam_host_access"));
     seam_buffer *buffer = span->buffer;
     seam_device *device = buffer->device;
-    sm_range range = {span->offset, span->offset + span->size};
+    sm_range range = sm_span_range(*span);
     sm_device_lock(device);
     seam_status status = check_access(buffer, access, data != NULL);
     if (status != SEAM_OK) {

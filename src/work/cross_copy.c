@@ -20,11 +20,6 @@ typedef struct cross_copy {
     bool has_written;
 } cross_copy;
 
-static sm_range range_of(seam_span span)
-{
-    return (sm_range){span.offset, span.offset + span.size};
-}
-
 static seam_status check_side(seam_span span, bool writes)
 {
     seam_buffer *buffer = span.buffer;
@@ -35,7 +30,7 @@ static seam_status check_side(seam_span span, bool writes)
                        "into someone else's command buffer. End that first.");
     SM_TRY(sm_timeline_status(&device->timeline));
     SM_TRY(sm_scopes_allow(buffer, writes, NULL));
-    sm_use use = {buffer, range_of(span), .reads = true};
+    sm_use use = {buffer, sm_span_range(span), .reads = true};
     return buffer->from.file ? sm_coherence_check_file(&use) : SEAM_OK;
 }
 
@@ -70,7 +65,7 @@ static bool is_on_host(seam_span span)
     sm_device_lock(buffer->device);
     bool is_current = buffer->host && buffer->origin != SM_ORIGIN_LOADED &&
                       !buffer->holds.is_batched && !buffer->holds.claimant &&
-                      !sm_ranges_touch(&buffer->coherence.device_newer, range_of(span));
+                      !sm_ranges_touch(&buffer->coherence.device_newer, sm_span_range(span));
     sm_device_unlock(buffer->device);
     return is_current;
 }
@@ -131,8 +126,8 @@ seam_status sm_cross_copy(seam_span to, seam_span from)
 {
     SM_TRY(check(to, from));
     // A peer that is busy must refuse the whole copy, and not a later piece.
-    SM_TRY(sm_access_peers(from.buffer, range_of(from), SEAM_ACCESS_READ));
-    SM_TRY(sm_access_peers(to.buffer, range_of(to), SEAM_ACCESS_WRITE));
+    SM_TRY(sm_access_peers(from.buffer, sm_span_range(from), SEAM_ACCESS_READ));
+    SM_TRY(sm_access_peers(to.buffer, sm_span_range(to), SEAM_ACCESS_WRITE));
     cross_copy job = {to, from, sm_divide_up(to.size, PIECE), .is_on_host = is_on_host(from)};
     sm_failure failure;
     sm_failure_start(&failure, run(&job));

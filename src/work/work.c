@@ -61,7 +61,7 @@ seam_status sm_work_add(sm_work *work, const char *what, seam_arg_kind kind, sea
                        what, sm_buffer_name_unlocked(buffer).text,
                        buffer->device->driver->facts.name);
     sm_use use = {.buffer = buffer,
-                  .range = {span.offset, span.offset + span.size},
+                  .range = sm_span_range(span),
                   .reads = kind != SEAM_ARG_OVERWRITES,
                   .writes = kind != SEAM_ARG_READS};
     if (use.writes && sm_flags_read_only(buffer->flags))

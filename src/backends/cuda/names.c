@@ -1,6 +1,7 @@
 // Reads the simple part of the Itanium C++ ABI's mangling. Both sides of a comparison are spelt
 // with no spaces, no suffixes on numbers, and no "int" after "unsigned", "short" or "long".
 #include "backends/cuda/names.h"
+#include "base/words.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,19 +20,14 @@ bool sm_cuda_is_expression(const char *name)
     return name[strspn(name, NAME_CHARACTERS ": ")] != '\0';
 }
 
-static bool is_in_name(char c)
-{
-    return c == '_' || c == '$' || (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') ||
-           (c >= 'a' && c <= 'z');
-}
-
 char *sm_cuda_mangled_names(const char *image, size_t size)
 {
     char *names = malloc(size + 2), *end = names;
     if (!names)
         return NULL;
     for (size_t at = 0, length; at < size; at += length + 1) {
-        for (length = 0; at + length < size && is_in_name(image[at + length]);)
+        for (length = 0; at + length < size &&
+                         (sm_is_in_name(image[at + length]) || image[at + length] == '$');)
             length++;
         if (length < 3 || memcmp(image + at, "_Z", 2) != 0)
             continue;

@@ -2,6 +2,7 @@
 #include "backends/metal/driver.h"
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/words.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -10,16 +11,11 @@
 
 #define SPACES " \t\r\n"
 
-static bool is_in_name(char c)
-{
-    return c == '_' || (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z');
-}
-
 // Just past `name` if that whole name is at `at`, and past any spaces. Else NULL.
 static const char *past_name(const char *at, const char *name)
 {
     size_t length = strlen(name);
-    if (strncmp(at, name, length) != 0 || is_in_name(at[length]))
+    if (strncmp(at, name, length) != 0 || sm_is_in_name(at[length]))
         return NULL;
     return at + length + strspn(at + length, SPACES);
 }

@@ -2,6 +2,7 @@
 // for the types beforehand. A wrong guess costs a second build, and never gives a wrong size.
 #include "backends/opencl/program.h"
 #include "base/numbers.h"
+#include "base/words.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -95,11 +96,6 @@ typedef struct token {
     size_t length;
 } token;
 
-static bool is_in_name(char c)
-{
-    return c == '_' || (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z');
-}
-
 static const char *past_comment(const char *at)
 {
     const char *end = strstr(at + 2, "*/");
@@ -120,7 +116,7 @@ static token read_token(const char *start)
             at += at[0] == '\\' && at[1] ? 2 : 1;
         at += *at != '\0';
     } else {
-        while (is_in_name(*start) && is_in_name(*at))
+        while (sm_is_in_name(*start) && sm_is_in_name(*at))
             at++;
     }
     return (token){start, (size_t)(at - start)};
@@ -187,7 +183,7 @@ void sm_cl_probes_guess(sm_cl_probes *probes, const char *source)
             depth += *next.text == '(';
         } else {
             depth += (*next.text == '(') - (*next.text == ')');
-            if (is_in_name(*next.text) && seen.count < SM_COUNT(seen.words))
+            if (sm_is_in_name(*next.text) && seen.count < SM_COUNT(seen.words))
                 seen.words[seen.count++] = next;
             else
                 seen.count = SM_COUNT(seen.words) + 1;
