@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import numpy as np
@@ -26,6 +27,15 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from ._device import Device
+
+
+def _in_place(change: Callable[[Any, Any], Any]) -> Callable[[View, Any], View]:
+    def method(view: View, value: Any) -> View:
+        other = value._read() if isinstance(value, View) else value
+        view._assign(..., change(view._read().copy(), other))
+        return view
+
+    return method
 
 
 class View:
@@ -181,6 +191,10 @@ class View:
             self[key]._assign(..., value)
         else:
             self._assign(key, value)
+
+    __iadd__, __isub__, __imul__ = map(_in_place, (operator.iadd, operator.isub, operator.imul))
+    __itruediv__, __ifloordiv__ = map(_in_place, (operator.itruediv, operator.ifloordiv))
+    __iand__, __ior__, __ixor__ = map(_in_place, (operator.iand, operator.ior, operator.ixor))
 
     def __eq__(self, other: object) -> Any:
         return self._read() == (other._read() if isinstance(other, View) else other)

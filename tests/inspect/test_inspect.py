@@ -12,7 +12,7 @@ from pathlib import Path
 PROGRAM = sys.argv.pop(1)
 MIB = 1 << 20
 FRAME = 'of buffer "frame"'
-IN_FLIGHT = [f"host wrote bytes 100 to 108 {FRAME} (8 of them)", "in flight", "seam_finish"]
+IN_FLIGHT = [f"host wrote bytes 100 to 108 {FRAME} (8 changed)", "in flight", "seam_finish"]
 RELEASED = 'use after release of buffer "frame", bytes 0 to 16384'
 
 # For each program, what each of its findings says.
@@ -24,7 +24,7 @@ MISTAKES = {
     "read_after_drain": [],
     "write_after_drain": [[*IN_FLIGHT, "seam_drain does not count"]],
     "write_after_prefetch": [IN_FLIGHT],
-    "write_beyond_access": [[*IN_FLIGHT, "covers only its span"]],
+    "write_beyond_access": [[*IN_FLIGHT, "gives only its own span"]],
     "broken_constant": [[f"bytes 100 to 108 {FRAME}", "SEAM_CONSTANT", "SEAM_READ_ONLY"]],
     "broken_manual": [[f"bytes 100 to 108 {FRAME}", "SEAM_MANUAL", "seam_host_access"]],
     "manual_beyond_span": [[f"bytes 100 to 108 {FRAME}", "SEAM_MANUAL"]],

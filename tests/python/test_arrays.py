@@ -117,6 +117,12 @@ def test_assignment(device, place):
         buffer[key] = expected[key] = value
     buffer[0] = buffer[2]
     expected[0] = expected[2]
+    for array in (buffer, expected):
+        array[1, 2] += 100
+        array[:, 1] *= array[:, 2]
+        array[2] |= 8
+    with pytest.raises(TypeError, match="cast"):
+        buffer[0] += 0.5
     with pytest.raises(ValueError, match="broadcast"):
         buffer[...] = np.zeros(5)
     assert np.array_equal(buffer, expected)

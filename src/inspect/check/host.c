@@ -34,8 +34,9 @@ static void tell(seam_buffer *buffer, breach kind, sm_damage damage)
 {
     static const char *const words[] = {
         [BREACH_IN_FLIGHT] =
-            "while work on it was in flight. Wait first, with seam_finish, "
-            "seam_wait or seam_host_access, which covers only its span. seam_drain does not count.",
+            "while work on it was in flight, or before a wait had handed those bytes back. Wait "
+            "first, with seam_finish, seam_wait or seam_host_access, which needs SEAM_ACCESS_WRITE "
+            "and gives only its own span. seam_drain does not count.",
         [BREACH_CONSTANT] = "after its first use, which breaks the promise of SEAM_CONSTANT. Drop "
                             "the flag, or use SEAM_READ_ONLY.",
         [BREACH_MANUAL] = "without asking, which breaks the promise of SEAM_MANUAL. Call "
@@ -46,7 +47,7 @@ static void tell(seam_buffer *buffer, breach kind, sm_damage damage)
     };
     if (damage.count > 0)
         sm_find(&sm_check_of(buffer->device)->findings, sm_scramble(buffer->id) + kind,
-                "the host wrote bytes %zu to %zu of %s (%zu of them) %s", damage.range.begin,
+                "the host wrote bytes %zu to %zu of %s (%zu changed) %s", damage.range.begin,
                 damage.range.end, sm_buffer_name(buffer).text, (size_t)damage.count, words[kind]);
 }
 

@@ -21,8 +21,8 @@ static void tell_scope(seam_device *device, const seam_scope *scope)
     SM_LIST_EACH (link, &scope->holds) {
         const sm_hold *hold = SM_CONTAINER(link, sm_hold, in_scope);
         sm_find(findings, key_of(scope, hold->buffer->id),
-                "a scope that uses bytes %zu to %zu of %s was left open, so no wait covers that "
-                "buffer. Call %s.",
+                "a scope that uses bytes %zu to %zu of %s was left open, so no wait hands that "
+                "buffer to the host. Call %s.",
                 hold->range.begin, hold->range.end, sm_buffer_name(hold->buffer).text, remedy);
     }
 }

@@ -89,8 +89,8 @@ static void tell(sm_check *check, const sm_guards *guards, const sm_guarded_span
         [SM_TEST_OVERWRITE] = {"left unwritten", "but seam_overwrites promises to write all of",
                                "Write every byte, or pass it with seam_writes."},
         [SM_TEST_AFTER] = {"wrote", "outside its span, past the end of",
-                           "A grid is rounded up to whole groups, so check the bounds in the "
-                           "kernel, or pass a larger span."},
+                           "Compare the grid's x, y and z with the span. A grid may be rounded up "
+                           "to whole groups, so check the bounds in the kernel."},
     };
     uint64_t key = sm_key_with(sm_scramble(sm_scramble(span->buffer_id) + test), guards->caller);
     int64_t shift = (int64_t)span->range.begin - (int64_t)own.begin;

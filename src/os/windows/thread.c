@@ -74,17 +74,6 @@ void sm_thread_yield(void)
     SwitchToThread();
 }
 
-// Windows gives each new thread another core to prefer, so none needs moving.
-int sm_current_core(void)
-{
-    return -1;
-}
-
-void sm_thread_move_off(const int *cores, size_t count)
-{
-    (void)cores, (void)count;
-}
-
 uintptr_t sm_thread_mark(void)
 {
     return GetCurrentThreadId();
