@@ -65,6 +65,7 @@ static const char usage[] =
     "  --placement HOW  demand that wrapped pages are \"shared\", \"mirrored\" or \"any\"\n"
     "  --seed N         of the first random program\n"
     "  --operations N   of the random programs, in all\n"
+    "  --share N        only one in N of the tests; the seed chooses which\n"
     "  --list           print the names and run nothing\n"
     "  --verbose        print every test, with its time\n";
 
@@ -90,6 +91,8 @@ static bool parse_pair(const char *name, const char *value)
         options.placement = 0;
     else if (!strcmp(name, "--seed") && parse_number(value, &number))
         options.seed = number;
+    else if (!strcmp(name, "--share") && parse_number(value, &number))
+        options.share = (size_t)number;
     else if (!strcmp(name, "--operations") && parse_number(value, &number))
         options.operations = (size_t)number;
     else
@@ -157,7 +160,7 @@ static unsigned offers(const variant *way)
 // Returns how many tests it chose, and stores them unless `out` is NULL.
 static size_t choose_from(const topic *from, test *out)
 {
-    size_t count = 0;
+    size_t count = 0, turn = (size_t)options.seed;
     for (size_t index = 0; index < from->count; index++) {
         const test_case *each = &from->cases[index];
         for (size_t i = 0; i < (each->needs ? variant_count : 1); i++) {
@@ -165,6 +168,8 @@ static size_t choose_from(const topic *from, test *out)
             snprintf(made.name, sizeof made.name, "%s/%s%s%s", from->name, each->name,
                      each->needs ? "/" : "", each->needs ? variants[i].name : "");
             if ((each->needs & ~offers(made.variant)) || !is_wanted(made.name))
+                continue;
+            if (options.share > 1 && turn++ % options.share != 0)
                 continue;
             if (out)
                 out[count] = made;

@@ -9,17 +9,34 @@ set(compiling guest/ images/ layouts/ sort/ ${forms})
 list(TRANSFORM compiling PREPEND - OUTPUT_VARIABLE not_compiling)
 set(run conformance --placement <PLACEMENT>)
 
-# Every topic runs on a driver or a model for each API and placement.
-set(whole opencl.nvidia vulkan.lavapipe vulkan.no-import metal.apple metal.intel-discrete cuda.discrete)
+# Every test runs on these: a shared and a mirrored device for most APIs.
+set(whole opencl.nvidia vulkan.lavapipe metal.apple cuda.discrete)
 memseam_test(conformance ON cpu pocl COMMAND ${run})
 memseam_test(conformance ON gpus COMMAND ${run} --hardware)
 memseam_test(conformance ON ${whole} COMMAND ${run} --quick)
+
+# Runs a share of the tests on each device, and another share on the next. `make test-all` runs all.
+function(conformance_share name share)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "ON;EXCEPT;WITH")
+  memseam_devices(devices ${arg_ON})
+  memseam_devices(excepted ${arg_EXCEPT})
+  list(REMOVE_ITEM devices "" ${excepted})
+  set(seed 0)
+  foreach(device IN LISTS devices)
+    math(EXPR seed "${seed} + 1")
+    memseam_test(${name}.share ON ${device} COMMAND ${run} --quick --share ${share} --seed ${seed} ${arg_WITH})
+    memseam_test(${name} SLOW ${device} COMMAND ${run} --quick ${arg_WITH})
+  endforeach()
+endfunction()
+
+set(mirrored vulkan.no-import metal.intel-discrete)
+conformance_share(conformance 3 ON ${mirrored})
 # This driver makes no sub-buffers of imports, so any offset needs scratch memory.
-memseam_test(conformance ON opencl.mali-import-r5 COMMAND ${run} --quick -aligned_spans_need_no_scratch)
+conformance_share(conformance 3 ON opencl.mali-import-r5 WITH -aligned_spans_need_no_scratch)
 
 # On the others, the topics that compile are left to `make test-all`.
-set(others rusticl opencl_models vulkan_models metal_models cuda_models EXCEPT ${whole} opencl.mali-import-r5)
-memseam_test(conformance ON ${others} COMMAND ${run} --quick ${not_compiling})
+set(others rusticl opencl_models vulkan_models metal_models cuda_models EXCEPT ${whole} ${mirrored} opencl.mali-import-r5)
+conformance_share(conformance 6 ON ${others} WITH ${not_compiling})
 memseam_test(conformance.compiling SLOW ${others} COMMAND ${run} --quick ${compiling})
 memseam_test(conformance SLOW opencl_vendors vulkan_vendors COMMAND ${run} --quick ${not_compiling})
 memseam_test(conformance.forms ON rusticl vulkan.worst COMMAND ${run} --quick ${forms})
@@ -40,7 +57,9 @@ foreach(driver IN LISTS newer)
 endforeach()
 
 # Correct programs hear nothing from check mode.
-memseam_test(conformance.checked ON each_api COMMAND conformance --quick ${not_compiling}
+memseam_test(conformance.checked ON cpu SLOW each_api COMMAND conformance --quick ${not_compiling}
+  ENVIRONMENT MEMSEAM_CHECK=1 REJECT "memseam: ")
+memseam_test(conformance.checked.share ON each_api EXCEPT cpu COMMAND conformance --quick --share 6 ${not_compiling}
   ENVIRONMENT MEMSEAM_CHECK=1 REJECT "memseam: ")
 
 memseam_test(conformance.checked.forms ON each_api SLOW cuda.discrete COMMAND conformance --quick ${forms}
