@@ -17,7 +17,7 @@ typedef struct suite_options {
     seam_placement placement; // what wrapped pages must get with no flag; 0 for whatever is true
     uint64_t seed;            // of the first random program
     size_t operations;        // of the random programs, in all; 0 follows `size`
-    size_t share; // one in so many tests runs, unless this is 0
+    size_t share;             // one in so many tests runs, unless this is 0
     bool hardware;            // take the first GPU of the API that `device` names
     bool list;
     bool verbose;

@@ -3,9 +3,11 @@
 #include <memseam/memseam.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <csetjmp>
 #include <cstdarg>
 #include <cstring>
+#include <memory>
 #include <thread>
 
 extern "C" {
@@ -286,6 +288,20 @@ void a_native_scope_holds_its_buffers(void **)
     assert_null(held.get());
 }
 
+void a_vector_may_die_inside_a_scope(void **)
+{
+    seam::device cpu("cpu");
+    auto values = std::make_unique<numbers>(1, 1, numbers::allocator_type(cpu, SEAM_MIRROR));
+    {
+        seam::native_scope scope(cpu, {seam::writes(*values)});
+        values.reset();
+        assert_int_equal(seam_device_stat(cpu.get(), SEAM_STAT_BUFFERS), 1);
+    }
+    for (int ms = 0; ms < 20000 && seam_device_stat(cpu.get(), SEAM_STAT_BUFFERS) > 0; ms++)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    assert_int_equal(seam_device_stat(cpu.get(), SEAM_STAT_BUFFERS), 0);
+}
+
 void grows_after_explicit_transfers(void **state)
 {
     numbers values = pending_sevens(state, 2 * count);
@@ -382,6 +398,7 @@ int main()
         cmocka_unit_test(passes_values_of_any_size),
         cmocka_unit_test(runs_kernels_as_they_were_written),
         cmocka_unit_test(a_native_scope_holds_its_buffers),
+        cmocka_unit_test(a_vector_may_die_inside_a_scope),
         cmocka_unit_test(failures_are_exceptions),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -67,8 +67,9 @@ class arena
         std::unique_lock<std::mutex> guard(lock_);
         auto block = blocks_.extract(data);
         guard.unlock();
-        if (block)
-            seam_buffer_release_async(block.mapped().release(), free_block, data);
+        seam_buffer *gone = block ? block.mapped().release() : nullptr;
+        if (gone && seam_buffer_release_async(gone, free_block, data) != SEAM_OK)
+            seam_buffer_retire(gone, free_block, data); // a scope still holds it
     }
 
     // Waits for the work on these blocks alone, and downloads all their results. A tracked block
