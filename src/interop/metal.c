@@ -90,7 +90,7 @@ seam_status seam_metal_buffer_import_surface(seam_device *device, void *surface,
 {
     CHECK_MAKING(surface, "the surface");
     sm_source source = {SM_ORIGIN_HANDLE, .flags = flags};
-    sm_handle *handle = &source.from.handle;
+    sm_handle *handle = &source.handle;
     SM_TRY(sm_metal_open_surface(surface, handle, &source.data));
     source.size = handle->capacity;
     seam_status status =

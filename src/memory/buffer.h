@@ -57,7 +57,7 @@ typedef struct sm_aligned {
 
 // registry.c, under the registry's lock: which host bytes it holds.
 typedef struct sm_registration {
-    sm_interval by_address, by_object; // the second for a handle, whose mappings all differ
+    sm_interval by_address;
     bool is_listed;
     unsigned readers, writers; // calls that are ordering work on it with its peers
     _Atomic bool has_peers;    // another buffer has had some of the same bytes
@@ -88,11 +88,15 @@ typedef struct sm_backing {
     struct sm_file *file; // NULL if the file could not be kept open, so that `pages` are a copy
     uint64_t offset;      // of the first byte, in the file
     sm_link in_file;
-    sm_handle handle;
     size_t object; // the same for every handle to one object, or 0 if that cannot be told
 } sm_backing;
 
-// glibc is much slower to allocate a record of more than 1032 bytes.
+// What only the import of a handle needs.
+typedef struct sm_imported {
+    sm_handle handle;
+    sm_interval by_object; // registry.c's, since the mappings of one object all differ
+} sm_imported;
+
 struct seam_buffer {
     seam_device *device;
     size_t size;
@@ -133,7 +137,13 @@ struct seam_buffer {
     uint64_t id;
     struct sm_shadow *shadow;
     struct sm_buffer_costs *costs;
+
+    sm_imported imported[]; // one for SM_ORIGIN_HANDLE, and otherwise none
 };
+
+#ifdef __GLIBC__
+_Static_assert(sizeof(seam_buffer) <= 1032, "glibc is much slower to allocate a larger record");
+#endif
 
 // One span of a piece of work. The uses of one buffer stand next to each other.
 typedef struct sm_use {

@@ -58,7 +58,8 @@ seam_status sm_buffer_check_request(const char *caller, const seam_device *devic
 
 static seam_status new_buffer(seam_device *device, const sm_source *source, seam_buffer **out)
 {
-    seam_buffer *buffer = *out = malloc(sizeof *buffer);
+    bool has_handle = source->origin == SM_ORIGIN_HANDLE;
+    seam_buffer *buffer = *out = malloc(sizeof *buffer + has_handle * sizeof(sm_imported));
     if (!buffer)
         return sm_fail_memory("a buffer's records");
     *buffer = (seam_buffer){.device = device, .users = 1};
@@ -67,6 +68,8 @@ static seam_status new_buffer(seam_device *device, const sm_source *source, seam
     buffer->origin = source->origin;
     buffer->host = source->data;
     buffer->from = source->from;
+    if (has_handle)
+        *buffer->imported = (sm_imported){.handle = source->handle};
     sm_list_init(&buffer->in_device);
     sm_list_init(&buffer->from.in_file);
     sm_list_init(&buffer->holds.scopes);
@@ -101,8 +104,8 @@ static seam_status import(const seam_buffer *buffer, sm_memory_kind kind, void *
     sm_write_watch_lift(data, read_only ? 0 : size);
     seam_status status =
         buffer->placement.mechanism == SM_BY_HANDLE
-            ? driver->api->memory_import_handle(driver, &buffer->from.handle, data, size, read_only,
-                                                &memory)
+            ? driver->api->memory_import_handle(driver, &buffer->imported->handle, data, size,
+                                                read_only, &memory)
             : driver->api->memory_import(driver, kind, data, size, read_only, &memory);
     sm_device_lock(buffer->device);
     block->memory = status == SEAM_OK ? memory : NULL;
@@ -252,7 +255,8 @@ static seam_status place(seam_buffer *buffer, bool is_private_file)
                     sm_host_alloc_has_room(buffer->host, buffer->size, multiple),
         .page_in_use = buffer->host && facts->sharing.exclusive_pages &&
                        sm_registry_page_in_use(device, buffer->host, buffer->size),
-        .imports_handle = facts->handle_kinds & 1u << buffer->from.handle.kind,
+        .imports_handle = buffer->origin == SM_ORIGIN_HANDLE &&
+                          facts->handle_kinds & 1u << buffer->imported->handle.kind,
         .is_private_file = is_private_file,
         .checked = device->checker,
     };
@@ -316,7 +320,8 @@ seam_status sm_buffer_create(seam_device *device, sm_source source, seam_buffer 
     sm_device_lock(device);
     if (new_buffer(device, &source, &buffer) == SEAM_OK)
         return publish(buffer, place(buffer, is_private_file), out);
-    sm_backing_free(device, source.origin, &source.from);
+    sm_backing_free(device, &source.from,
+                    source.origin == SM_ORIGIN_HANDLE ? &source.handle : NULL);
     sm_device_unlock(device);
     return SEAM_ERROR_NO_MEMORY;
 }

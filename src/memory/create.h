@@ -13,7 +13,8 @@ typedef struct sm_source {
     unsigned char *data; // unless allocated
     size_t size;
     seam_flags flags;
-    sm_backing from; // the buffer takes this over
+    sm_backing from; // the buffer takes these two over
+    sm_handle handle;
 } sm_source;
 
 // Places and makes a buffer. What it takes over is freed if it fails.

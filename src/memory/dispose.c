@@ -15,16 +15,16 @@ bool sm_buffer_is_borrowed(const seam_buffer *buffer)
     return buffer->origin != SM_ORIGIN_ALLOCATED;
 }
 
-void sm_backing_free(seam_device *device, sm_origin origin, sm_backing *backing)
+void sm_backing_free(seam_device *device, sm_backing *backing, const sm_handle *handle)
 {
     sm_file_drop(backing->file);
     backing->file = NULL;
-    if (origin != SM_ORIGIN_HANDLE && !backing->pages.data)
+    if (!handle && !backing->pages.data)
         return;
     sm_device_unlock(device);
     sm_pages_free(&backing->pages);
-    if (origin == SM_ORIGIN_HANDLE)
-        backing->handle.close(&backing->handle);
+    if (handle)
+        handle->close(handle);
     sm_device_lock(device);
 }
 
@@ -58,8 +58,10 @@ void sm_buffer_dispose(seam_buffer *buffer)
     sm_aligned_release(buffer, last);
     for (size_t i = 0; i < SM_COUNT(blocks); i++)
         sm_pool_give(pool, blocks[i], last);
-    if (buffer->origin == SM_ORIGIN_LOADED || buffer->origin == SM_ORIGIN_HANDLE)
-        sm_backing_free(device, buffer->origin, &buffer->from);
+    if (buffer->origin == SM_ORIGIN_LOADED)
+        sm_backing_free(device, &buffer->from, NULL);
+    else if (buffer->origin == SM_ORIGIN_HANDLE)
+        sm_backing_free(device, &buffer->from, &buffer->imported->handle);
 }
 
 void sm_device_reclaim(seam_device *device)

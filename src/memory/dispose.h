@@ -8,7 +8,8 @@
 // done with it.
 bool sm_buffer_is_borrowed(const seam_buffer *buffer);
 
-void sm_backing_free(seam_device *device, sm_origin origin, sm_backing *backing);
+// `handle` is NULL unless the bytes are those of one.
+void sm_backing_free(seam_device *device, sm_backing *backing, const sm_handle *handle);
 
 // The memory is reused or freed once its work has finished. Borrowed memory is let go of at once,
 // so its work must have finished. It needs a claim.

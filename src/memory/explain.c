@@ -51,9 +51,9 @@ static void add_why_not_shared(text *out, const seam_buffer *buffer)
         break;
     case SEAM_REASON_NO_IMPORT:
         add(out, "the driver of %s cannot use %s in place.", facts->name,
-            buffer->origin != SM_ORIGIN_HANDLE             ? "the caller's memory"
-            : buffer->from.handle.kind == SM_HANDLE_DMABUF ? "a dma-buf"
-                                                           : "an IOSurface");
+            buffer->origin != SM_ORIGIN_HANDLE                  ? "the caller's memory"
+            : buffer->imported->handle.kind == SM_HANDLE_DMABUF ? "a dma-buf"
+                                                                : "an IOSurface");
         if (sharing->import == SM_IMPORT_NONE)
             add_remedy_without_import(out, sharing);
         else

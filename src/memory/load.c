@@ -168,12 +168,12 @@ seam_status seam_buffer_import_dmabuf(seam_device *device, int fd, size_t size, 
         flags |= SEAM_READ_ONLY;
     sm_source source = {
         SM_ORIGIN_HANDLE, .size = size, .flags = flags,
-        .from.handle = {SM_HANDLE_DMABUF, .capacity = length, sync_dmabuf, close_dmabuf}};
+        .handle = {SM_HANDLE_DMABUF, .capacity = length, sync_dmabuf, close_dmabuf}};
     // Before Linux 5.3, all dma-bufs have one inode, of no size.
     if (info.size > 0)
         source.from.object = (size_t)sm_scramble(sm_scramble(info.volume) + info.inode) / 2 + 1;
     SM_TRY(map(device, fd, name, &source));
-    if ((code = sm_file_duplicate(fd, &source.from.handle.as.fd)) == 0)
+    if ((code = sm_file_duplicate(fd, &source.handle.as.fd)) == 0)
         return sm_buffer_create(device, source, out);
     sm_pages_free(&source.from.pages);
     return sm_fail(SEAM_ERROR_FILE, "%s cannot be duplicated: %s.", name, sm_os_error_text(code));

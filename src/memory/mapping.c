@@ -96,6 +96,6 @@ void sm_mapping_sync(const seam_buffer *buffer)
     if (buffer->origin != SM_ORIGIN_HANDLE)
         return;
     sm_device_unlock(buffer->device);
-    buffer->from.handle.sync(&buffer->from.handle, !sm_flags_read_only(buffer->flags));
+    buffer->imported->handle.sync(&buffer->imported->handle, !sm_flags_read_only(buffer->flags));
     sm_device_lock(buffer->device);
 }

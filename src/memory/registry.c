@@ -114,7 +114,8 @@ static void visit_by_address(void *context, sm_interval *entry, sm_range common)
 static void visit_by_object(void *context, sm_interval *entry, sm_range common)
 {
     visit *self = context;
-    seam_buffer *peer = SM_CONTAINER(entry, seam_buffer, registration.by_object);
+    seam_buffer *peer =
+        SM_CONTAINER(SM_CONTAINER(entry, sm_imported, by_object), seam_buffer, imported);
     common = sm_range_common(self->range, sm_buffer_whole(peer));
     if (peer != self->buffer && !sm_device_inherited(peer->device) && sm_range_size(common) > 0)
         self->function(self, (sm_peer){peer, common});
@@ -128,7 +129,7 @@ static void visit_peers(visit *self)
                       addresses(buffer->host + self->range.begin, sm_range_size(self->range)),
                       visit_by_address, self);
     if (buffer->from.object)
-        sm_interval_visit(by_object, buffer->registration.by_object.range, visit_by_object, self);
+        sm_interval_visit(by_object, buffer->imported->by_object.range, visit_by_object, self);
 }
 
 static void mark_peer(visit *self, sm_peer peer)
@@ -143,14 +144,16 @@ void sm_registry_add(seam_buffer *buffer)
     if (!buffer->host || buffer->size == 0 || entry->is_listed)
         return;
     entry->by_address.range = addresses(buffer->host, buffer->size);
-    entry->by_object.range = (sm_range){buffer->from.object, buffer->from.object + 1};
+    if (buffer->from.object)
+        buffer->imported->by_object.range =
+            (sm_range){buffer->from.object, buffer->from.object + 1};
     visit peers = {mark_peer, buffer, .range = sm_buffer_whole(buffer)};
     sm_process_enter(SM_LOCK_REGISTRY);
     visit_peers(&peers);
     entry->has_peers = peers.count > 0;
     by_address = sm_interval_insert(by_address, &entry->by_address);
     if (buffer->from.object)
-        by_object = sm_interval_insert(by_object, &entry->by_object);
+        by_object = sm_interval_insert(by_object, &buffer->imported->by_object);
     entry->is_listed = true;
     sm_process_leave(SM_LOCK_REGISTRY);
 }
@@ -163,7 +166,7 @@ void sm_registry_remove(seam_buffer *buffer)
     sm_process_enter(SM_LOCK_REGISTRY);
     by_address = sm_interval_remove(by_address, &entry->by_address);
     if (buffer->from.object)
-        by_object = sm_interval_remove(by_object, &entry->by_object);
+        by_object = sm_interval_remove(by_object, &buffer->imported->by_object);
     entry->is_listed = false;
     sm_process_leave(SM_LOCK_REGISTRY);
 }
