@@ -5,6 +5,8 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 CTEST_FLAGS ?=
 FUZZ_SECONDS ?= 60
+# `make test-all` gives clang-tidy's analyser its usual 225000, which takes five times as long.
+ANALYSER_STEPS ?= 10000
 SOAK_FLAGS ?= --all --operations 10000000
 
 packages = @cmake/packages.sh
@@ -41,6 +43,7 @@ test-all: test sanitize-programs ## Those, and cross builds, Halide 21, fuzzing,
 	$(packages) test-all docs
 	$(call run_tests,$(BUILD)) -L slow $(CTEST_FLAGS)
 	$(run_sanitized) -L similar -LE slow $(CTEST_FLAGS)
+	$(MAKE) lint ANALYSER_STEPS=225000
 
 test-swift: test-packages ## The Swift package on the Metal model, and compiles for iOS; part of test-all
 	$(call configure,$(BUILD),-DMEMSEAM_BUILD_TESTS=ON -DMEMSEAM_NEED_STB=ON)
@@ -52,7 +55,7 @@ generated: ## Renews the files that are committed for the Swift package, after a
 
 lint: test-programs ## Runs clang-format, clang-tidy, ruff and mypy
 	$(packages) lint
-	.ci/lint "$(BUILD)" $(JOBS)
+	.ci/lint "$(BUILD)" $(JOBS) $(ANALYSER_STEPS)
 
 sanitize: sanitize-programs ## The quick tests under ASan and UBSan, on the devices that differ most
 	$(run_sanitized) -LE 'slow|similar' $(CTEST_FLAGS)
