@@ -7,6 +7,6 @@ folder=$1
 shift
 if [ "$(cat "$folder/requirements" 2>/dev/null)" != "$*" ]; then
     python3 -m venv "$folder"
-    "$folder/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
+    "$folder/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check "$@"
     echo "$*" >"$folder/requirements"
 fi

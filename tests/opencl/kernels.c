@@ -266,6 +266,24 @@ static void a_failed_command_loses_the_device(void **state)
     seam_device_close(device);
 }
 
+// NVIDIA's driver allocates at the first command that uses an object.
+static void a_new_image_is_used_before_it_is_returned(void **state)
+{
+    (void)state;
+    if (!rig.model || !strstr(seam_device_name(rig.device), "NVIDIA"))
+        skip();
+    seam_device *device;
+    seam_image *first, *second;
+    seam_image_desc desc = {.format = SEAM_FORMAT_RGBA8, .width = 64, .height = 64};
+    assert_ok(seam_device_open("opencl", &device));
+    assert_ok(seam_image_create(device, &desc, &first)); // leaves its scratch memory in the pool
+    assert_ok(seam_finish(device));
+    rig.model->fail_next_command();
+    assert_status(seam_image_create(device, &desc, &second), SEAM_ERROR_DEVICE_LOST, "allocate");
+    seam_image_release(first);
+    seam_device_close(device);
+}
+
 int run_kernel_tests(void)
 {
     const struct CMUnitTest kernels[] = {
@@ -277,6 +295,7 @@ int run_kernel_tests(void)
         cmocka_unit_test(a_kernels_own_local_memory_is_limited),
         cmocka_unit_test(sub_buffers_are_bounded),
         cmocka_unit_test(a_failed_command_loses_the_device),
+        cmocka_unit_test(a_new_image_is_used_before_it_is_returned),
     };
     return cmocka_run_group_tests(kernels, NULL, NULL);
 }

@@ -143,6 +143,9 @@ unsigned sm_cl_extension_version(cl_device_id device, const char *name);
 seam_status sm_cl_memory_finish(sm_cl_driver *cl, sm_cl_memory *memory, seam_status status,
                                 sm_memory **out);
 void sm_cl_memory_clear(sm_cl_driver *cl, sm_cl_memory *memory);
+// Uses a new buffer or image once. A lazy driver then allocates it, or fails to, where the caller
+// can recover and holds no lock.
+seam_status sm_cl_commit(sm_cl_driver *cl, cl_mem object, size_t size);
 
 seam_status sm_cl_memory_alloc(sm_driver *driver, sm_memory_kind kind, size_t size,
                                sm_memory **out);

@@ -149,7 +149,9 @@ static seam_status create_object(sm_cl_driver *cl, opencl_image *image, sm_place
         sm_cl.CreateImage(cl->context, over.memory ? 0 : own, &format, &shape, NULL, &code);
     SM_TRY(sm_cl_check(code, "create an image"));
     learn_access(image);
-    return SEAM_OK;
+    size_t row = desc->width * sm_texel_size(desc->format);
+    size_t size = row * desc->height * sm_image_planes(desc);
+    return over.memory ? SEAM_OK : sm_cl_commit(cl, image->object, size);
 }
 
 static seam_status create(sm_driver *driver, const seam_image_desc *desc, sm_place over,

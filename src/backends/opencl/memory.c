@@ -107,19 +107,23 @@ static seam_status create(sm_cl_driver *cl, sm_cl_memory *memory, cl_mem_flags f
     return check_allocation(code, memory->base.size);
 }
 
-// A first use now makes a lazy driver fail here, where the caller can recover, and not in a kernel.
-static seam_status alloc_device(sm_cl_driver *cl, sm_cl_memory *memory)
+seam_status sm_cl_commit(sm_cl_driver *cl, cl_mem object, size_t size)
 {
-    SM_TRY(create(cl, memory, cl->rules.allocates_on_host ? CL_MEM_ALLOC_HOST_PTR : 0));
     if (!cl->rules.allocates_lazily)
         return SEAM_OK;
     cl_int code = sm_cl.EnqueueMigrateMemObjects(
-        cl->side, 1, &memory->buffer, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL);
-    SM_TRY(check_allocation(code, memory->base.size));
-    // Here CL_OUT_OF_RESOURCES reports an earlier fault, not this buffer.
+        cl->side, 1, &object, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL);
+    SM_TRY(check_allocation(code, size));
+    // Here CL_OUT_OF_RESOURCES reports an earlier fault, not this object.
     code = sm_cl.Finish(cl->side);
-    return code == CL_OUT_OF_RESOURCES ? sm_cl_check_work(code, "allocate a buffer")
-                                       : check_allocation(code, memory->base.size);
+    return code == CL_OUT_OF_RESOURCES ? sm_cl_check_work(code, "allocate memory")
+                                       : check_allocation(code, size);
+}
+
+static seam_status alloc_device(sm_cl_driver *cl, sm_cl_memory *memory)
+{
+    SM_TRY(create(cl, memory, cl->rules.allocates_on_host ? CL_MEM_ALLOC_HOST_PTR : 0));
+    return sm_cl_commit(cl, memory->buffer, memory->base.size);
 }
 
 static seam_status alloc_staging(sm_cl_driver *cl, sm_cl_memory *memory)

@@ -41,6 +41,8 @@ static cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_imag
     cl_mem_flags passed = flags & ~HOST_ACCESS;
     if (flags & CL_MEM_USE_HOST_PTR)
         passed ^= CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+    if (!buffer) // or PoCL would allocate at the first use, which a migration is not in this model
+        passed |= CL_MEM_ALLOC_HOST_PTR;
     cl_mem image = pocl.clCreateImage(context, passed, format, desc, host, status);
     if (image && buffer)
         memory_add_view(image, buffer, flags, (struct range){0, buffer->range.size});
