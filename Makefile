@@ -24,7 +24,7 @@ run_sanitized = OCL_ICD_VENDORS=pocl.icd UBSAN_OPTIONS=print_stacktrace=1 \
     $(call run_tests,$(BUILD)-sanitize)
 
 .PHONY: all demo test test-all test-swift generated lint sanitize sanitize-threads soak fuzz install package docs abi clean help
-.PHONY: build-packages demo-packages test-packages test-programs sanitize-programs
+.PHONY: build-packages demo-packages test-packages test-programs
 .NOTPARALLEL:
 
 all: build-packages ## The libraries, the memseam command and the examples
@@ -39,10 +39,11 @@ demo: demo-packages ## Brightens a picture on the best device; PICTURE=photo.jpg
 test: test-programs ## The tests that every change must pass; CTEST_FLAGS="-R pocl" picks some
 	$(call run_tests,$(BUILD)) -LE slow $(CTEST_FLAGS)
 
-test-all: test sanitize-programs ## Those, and cross builds, Halide 21, fuzzing, 4 GiB buffers and more
+test-all: test sanitize ## Those, and cross builds, Halide 21, fuzzing, 4 GiB buffers and more
 	$(packages) test-all docs
 	$(call run_tests,$(BUILD)) -L slow $(CTEST_FLAGS)
-	$(run_sanitized) -L similar -LE slow $(CTEST_FLAGS)
+	$(call compile,$(BUILD)-sanitize)
+	$(run_sanitized) -LE slow -E '$(SANITIZED)' $(CTEST_FLAGS)
 	$(MAKE) lint ANALYSER_STEPS=225000
 
 test-swift: test-packages ## The Swift package on the Metal model, and compiles for iOS; part of test-all
@@ -57,8 +58,12 @@ lint: test-programs ## Runs clang-format, clang-tidy, ruff and mypy
 	$(packages) lint
 	.ci/lint "$(BUILD)" $(JOBS) $(ANALYSER_STEPS)
 
-sanitize: sanitize-programs ## The quick tests under ASan and UBSan, on the devices that differ most
-	$(run_sanitized) -LE 'slow|similar' $(CTEST_FLAGS)
+SANITIZED = ^(conformance\.(cpu$$|share\.)|faults\..*cpu$$)
+sanitize: test-packages ## The conformance and fault tests under ASan and UBSan; test-all does the rest
+	$(call configure,$(BUILD)-sanitize,-DMEMSEAM_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
+	    -DMEMSEAM_SANITIZE=address$(comma)undefined)
+	$(call compile,$(BUILD)-sanitize) --target sanitized_programs
+	$(run_sanitized) -LE slow -R '$(SANITIZED)' $(CTEST_FLAGS)
 
 fuzz: test-packages ## Runs each fuzz target for FUZZ_SECONDS; TARGETS="spirv text" picks some
 	$(packages) test-all
@@ -107,11 +112,6 @@ comma := ,
 test-programs: test-packages
 	$(call configure,$(BUILD),-DMEMSEAM_BUILD_TESTS=ON -DMEMSEAM_NEED_STB=ON)
 	$(call compile,$(BUILD))
-
-sanitize-programs: test-packages
-	$(call configure,$(BUILD)-sanitize,-DMEMSEAM_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
-	    -DMEMSEAM_SANITIZE=address$(comma)undefined)
-	$(call compile,$(BUILD)-sanitize)
 
 # These are targets of their own so that ninja is installed before a recipe looks for it.
 build-packages:

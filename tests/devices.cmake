@@ -77,7 +77,7 @@ find_library(OCLGRIND_DRIVER oclgrind-rt-icd PATH_SUFFIXES oclgrind)
 #   <api>_models  the models of that API, but for
 #   <api>_vendors those that add a rule or two to another, and so run less in `make test`
 #   newer         drivers that a test installs. A test of one NEEDS the fixture of the same name
-#   similar       these reach little of the library that the others do not
+#   similar       these reach little of the library that the others do not, so they run less in `make test`
 #   gpus          real hardware. A test of these must exit with 77 where there is none
 device(cpu       cpu             shared each_api)
 device(pocl      opencl          shared each_api ${loader} OCL_ICD_VENDORS=pocl.icd IF linux)
@@ -173,7 +173,6 @@ function(memseam_test name)
   memseam_devices(devices ${arg_ON} ${arg_SLOW})
   memseam_devices(excepted ${arg_EXCEPT})
   memseam_devices(gpus gpus)
-  memseam_devices(similar similar)
   list(REMOVE_ITEM devices "" ${excepted})
 
   list(POP_FRONT arg_COMMAND program)
@@ -194,10 +193,6 @@ function(memseam_test name)
     set(labels ${CMAKE_MATCH_1} ${arg_LABELS})
     if(NOT device IN_LIST quick)
       list(APPEND labels slow)
-    endif()
-    # `make sanitize` leaves these to `make test-all`. Check mode is the same code on every device.
-    if(device IN_LIST similar OR (MEMSEAM_CHECK=1 IN_LIST arg_ENVIRONMENT AND NOT device STREQUAL "cpu"))
-      list(APPEND labels similar)
     endif()
     # Oclgrind reports a fault and leaves the status 0.
     set(launcher "")

@@ -9,34 +9,38 @@ set(compiling guest/ images/ layouts/ sort/ ${forms})
 list(TRANSFORM compiling PREPEND - OUTPUT_VARIABLE not_compiling)
 set(run conformance --placement <PLACEMENT>)
 
-# Every test runs on these: a shared and a mirrored device for most APIs.
-set(whole opencl.nvidia vulkan.lavapipe metal.apple cuda.discrete)
-memseam_test(conformance ON cpu pocl COMMAND ${run})
+memseam_test(conformance ON cpu COMMAND ${run} --quick)
+memseam_test(conformance.large SLOW cpu pocl COMMAND ${run})
 memseam_test(conformance ON gpus COMMAND ${run} --hardware)
-memseam_test(conformance ON ${whole} COMMAND ${run} --quick)
 
 # Runs a share of the tests on each device, and another share on the next. `make test-all` runs all.
 function(conformance_share name share)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "ON;EXCEPT;WITH")
   memseam_devices(devices ${arg_ON})
   memseam_devices(excepted ${arg_EXCEPT})
+  memseam_devices(similar similar)
   list(REMOVE_ITEM devices "" ${excepted})
   set(seed 0)
   foreach(device IN LISTS devices)
-    math(EXPR seed "${seed} + 1")
-    memseam_test(${name}.share ON ${device} COMMAND ${run} --quick --share ${share} --seed ${seed} ${arg_WITH})
+    if(device IN_LIST arg_ON OR NOT device IN_LIST similar)
+      math(EXPR seed "${seed} + 1")
+      memseam_test(${name}.share ON ${device} COMMAND ${run} --quick --share ${share} --seed ${seed} ${arg_WITH})
+    endif()
     memseam_test(${name} SLOW ${device} COMMAND ${run} --quick ${arg_WITH})
   endforeach()
 endfunction()
 
-set(mirrored vulkan.no-import metal.intel-discrete)
-conformance_share(conformance 3 ON ${mirrored})
+# A case has several variants, so a share of them leaves out few cases.
+set(main cuda.discrete metal.apple vulkan.lavapipe pocl)
+conformance_share(conformance 2 ON ${main})
+set(mirrored vulkan.no-import metal.intel-discrete opencl.nvidia)
+conformance_share(conformance 6 ON ${mirrored})
 # This driver makes no sub-buffers of imports, so any offset needs scratch memory.
-conformance_share(conformance 3 ON opencl.mali-import-r5 WITH -aligned_spans_need_no_scratch)
+conformance_share(conformance 12 ON opencl.mali-import-r5 WITH -aligned_spans_need_no_scratch)
 
 # On the others, the topics that compile are left to `make test-all`.
-set(others rusticl opencl_models vulkan_models metal_models cuda_models EXCEPT ${whole} ${mirrored} opencl.mali-import-r5)
-conformance_share(conformance 6 ON ${others} WITH ${not_compiling})
+set(others rusticl opencl_models vulkan_models metal_models cuda_models EXCEPT ${main} ${mirrored} opencl.mali-import-r5)
+conformance_share(conformance 8 ON ${others} WITH ${not_compiling})
 memseam_test(conformance.compiling SLOW ${others} COMMAND ${run} --quick ${compiling})
 memseam_test(conformance SLOW opencl_vendors vulkan_vendors COMMAND ${run} --quick ${not_compiling})
 memseam_test(conformance.forms ON rusticl vulkan.worst COMMAND ${run} --quick ${forms})
@@ -57,12 +61,12 @@ foreach(driver IN LISTS newer)
 endforeach()
 
 # Correct programs hear nothing from check mode.
-memseam_test(conformance.checked ON cpu SLOW each_api COMMAND conformance --quick ${not_compiling}
+memseam_test(conformance.checked SLOW each_api COMMAND conformance --quick ${not_compiling}
   ENVIRONMENT MEMSEAM_CHECK=1 REJECT "memseam: ")
-memseam_test(conformance.checked.share ON each_api EXCEPT cpu COMMAND conformance --quick --share 6 ${not_compiling}
+memseam_test(conformance.checked.share ON each_api EXCEPT pocl COMMAND conformance --quick --share 6 ${not_compiling}
   ENVIRONMENT MEMSEAM_CHECK=1 REJECT "memseam: ")
 
-memseam_test(conformance.checked.forms ON each_api SLOW cuda.discrete COMMAND conformance --quick ${forms}
+memseam_test(conformance.checked.forms ON cpu lavapipe metal.apple SLOW each_api cuda.discrete COMMAND conformance --quick ${forms}
   ENVIRONMENT MEMSEAM_CHECK=1 REJECT "memseam: ")
 
 memseam_test(conformance.heavy SLOW cpu COMMAND conformance --heavy

@@ -17,7 +17,7 @@ foreach(program sweep process)
   add_executable(fault_${program} ${program}.c)
   target_link_libraries(fault_${program} PRIVATE fault_rig)
 endforeach()
-memseam_test(faults.process ON each_api COMMAND fault_process)
+memseam_test(faults.process ON cpu lavapipe metal.apple metal.mac SLOW each_api COMMAND fault_process)
 memseam_test(faults.sweep ON each_api COMMAND fault_sweep * buffers/*)
 # Each device that is lost makes a driver compile the built-in kernels again.
 memseam_test(faults.passes ON cpu SLOW each_api COMMAND fault_sweep sweep_* passes/*)

@@ -13,7 +13,7 @@ function(halide_program name libraries)
 endfunction()
 
 # The programs and tests for one version of Halide. `glue` is the C or the C++ file, and `when` is
-# ON or SLOW. Further arguments are further devices.
+# ON or SLOW. Further arguments are devices for `make test-all`.
 function(halide_suite name pipelines glue when fixture)
   halide_program(${name}_test ${pipelines} halide_test.c ${glue})
   halide_program(${name}_arrays ${pipelines} arrays_test.cpp glue.cpp)
@@ -22,7 +22,7 @@ function(halide_suite name pipelines glue when fixture)
     $<TARGET_PROPERTY:memseam,INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(${name}_without_memseam PRIVATE ${pipelines})
 
-  memseam_test(${name} ${when} cpu pocl gpu.cuda gpu.metal ${ARGN} COMMAND ${name}_test NEEDS ${fixture})
+  memseam_test(${name} ${when} cpu pocl gpu.cuda gpu.metal SLOW ${ARGN} COMMAND ${name}_test NEEDS ${fixture})
   memseam_test(${name}.arrays ${when} cpu pocl opencl.nvidia gpu.cuda gpu.metal COMMAND ${name}_arrays NEEDS ${fixture})
   memseam_test(${name}.without_memseam ${when} pocl COMMAND ${name}_without_memseam opencl NEEDS ${fixture})
 endfunction()

@@ -10,8 +10,7 @@ target_link_libraries(inspect_program PRIVATE memseam::memseam_static)
 memseam_embed_kernels(inspect_program PREFIX inspect_ PTX FILES scribble.kernel)
 
 set(run "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/test_inspect.py" $<TARGET_FILE:inspect_program>)
-memseam_test(inspect ON cpu metal.apple metal.mac SLOW pocl COMMAND ${run})
-memseam_test(inspect ON lavapipe COMMAND ${run} LABELS similar)
+memseam_test(inspect ON cpu metal.mac SLOW each_api COMMAND ${run})
 
 # A kernel's forbidden writes must be ordered before the search for them, which the layer verifies.
 memseam_test(inspect ON vulkan.worst COMMAND inspect_program writes_addressed_span

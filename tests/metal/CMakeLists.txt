@@ -8,7 +8,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME metal.messages
   COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/check_messages.py"
           "${PROJECT_SOURCE_DIR}/src/backends/metal/messages.h" "${CMAKE_CURRENT_BINARY_DIR}/pyobjc")
-set_tests_properties(metal.messages PROPERTIES LABELS metal TIMEOUT 300)
+set_tests_properties(metal.messages PROPERTIES LABELS "metal;slow" TIMEOUT 300)
 
 # Away from Apple's SDK, a few declarations stand in for Metal's header.
 find_program(MEMSEAM_CLANG clang)

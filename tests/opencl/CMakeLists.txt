@@ -30,5 +30,5 @@ target_link_libraries(opencl_test PRIVATE memseam::memseam_static memseam_opencl
 add_dependencies(opencl_test opencl_model)
 
 # Every model judges placement. One that shares and one that mirrors judge the rest as well.
-memseam_test(backend ON pocl rusticl oclgrind opencl.intel opencl.nvidia COMMAND opencl_test)
-memseam_test(backend ON opencl_models opencl_vendors EXCEPT opencl.intel opencl.nvidia COMMAND opencl_test placement)
+memseam_test(backend ON pocl opencl.nvidia SLOW rusticl oclgrind opencl.intel COMMAND opencl_test)
+memseam_test(backend.placement ON opencl_models opencl_vendors EXCEPT opencl.nvidia COMMAND opencl_test placement)

@@ -17,7 +17,7 @@ set_tests_properties(python.venv PROPERTIES FIXTURES_SETUP python_venv TIMEOUT 3
 set(pytest "${venv}/bin/python" -m pytest -q -rs -p no:cacheprovider)
 set(package "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 set(frameworks "${CMAKE_CURRENT_SOURCE_DIR}/test_frameworks.py")
-memseam_test(python ON cpu pocl SLOW each_api cards COMMAND ${pytest} "${CMAKE_CURRENT_SOURCE_DIR}" --ignore "${frameworks}"
+memseam_test(python ON cpu SLOW each_api cards COMMAND ${pytest} "${CMAKE_CURRENT_SOURCE_DIR}" --ignore "${frameworks}"
   ENVIRONMENT "${package}" NEEDS python_venv EXPECT "[0-9]+ passed")
 memseam_test(python.arguments ON cuda.discrete COMMAND ${pytest} "${CMAKE_CURRENT_SOURCE_DIR}/test_arguments.py"
   "${CMAKE_CURRENT_SOURCE_DIR}/test_work.py" ENVIRONMENT "${package}" NEEDS python_venv EXPECT "[0-9]+ passed")
