@@ -19,11 +19,9 @@ void sm_pool_init(sm_pool *pool, sm_timeline *timeline)
 
 // ---- Making and freeing ------------------------------------------------------------------------
 
-// The statistic that a block counts towards, if any.
+// The statistic that a block's driver memory counts towards.
 static uint64_t *total_for(sm_pool *pool, const sm_block *block)
 {
-    if (!block->memory)
-        return NULL;
     bool is_host = block->kind == SM_BLOCK_HOST || block->kind == SM_BLOCK_BORROWED;
     return is_host ? &pool->pinned_bytes : &pool->device_bytes;
 }
@@ -77,9 +75,8 @@ static void free_all(sm_pool *pool, sm_link *blocks)
         return;
     SM_LIST_EACH (link, blocks) {
         const sm_block *block = SM_CONTAINER(link, sm_block, link);
-        uint64_t *total = total_for(pool, block);
-        if (total)
-            *total -= block->size;
+        if (block->memory)
+            *total_for(pool, block) -= block->size;
     }
     sm_lock_leave(&pool->timeline->lock);
     for (sm_link *link = blocks->next, *next; link != blocks; link = next) {
@@ -150,9 +147,8 @@ static seam_status create(sm_pool *pool, sm_block_kind kind, size_t size, sm_blo
         destroy(pool, block);
     sm_lock_enter(&pool->timeline->lock);
     SM_TRY(status);
-    uint64_t *total = total_for(pool, block);
-    if (total)
-        *total += size;
+    if (block->memory)
+        *total_for(pool, block) += size;
     *out = block;
     return SEAM_OK;
 }

@@ -51,12 +51,12 @@ static void tell(seam_buffer *buffer, breach kind, sm_damage damage)
                 damage.range.end, sm_buffer_name(buffer).text, (size_t)damage.count, words[kind]);
 }
 
-// Compares the bytes of `range`, less those in `spared` if that is not NULL.
+// Compares the bytes of `range`, less those in `spared`.
 static sm_damage compare(seam_buffer *buffer, sm_range range, const sm_ranges *spared)
 {
     sm_damage damage = {0};
     sm_device_unlock(buffer->device);
-    for (sm_range rest = range, part; spared && sm_ranges_next(spared, &rest, &part);) {
+    for (sm_range rest = range, part; sm_ranges_next(spared, &rest, &part);) {
         sm_shadow_compare(buffer->shadow->bytes, buffer->host, (sm_range){range.begin, part.begin},
                           &damage);
         range.begin = part.end;
@@ -73,7 +73,7 @@ static void check(seam_buffer *buffer, sm_range range, bool scanned)
         return;
     const sm_coherence *state = &buffer->coherence;
     if ((buffer->flags & SEAM_CONSTANT) && state->ever_used)
-        tell(buffer, BREACH_CONSTANT, compare(buffer, range, NULL));
+        tell(buffer, BREACH_CONSTANT, compare(buffer, range, &(sm_ranges){0}));
     else if (!sm_buffer_is_idle(buffer))
         tell(buffer, BREACH_IN_FLIGHT, compare(buffer, range, &buffer->shadow->granted));
     else if (buffer->flags & SEAM_MANUAL)
