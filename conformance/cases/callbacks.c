@@ -97,7 +97,9 @@ static void finished_work_calls_back_at_once(void)
     seam_buffer *buffer = with_pending_work(), *later = alloc(device, WORD, 0);
     fill_words(seam_all(later), 1);
     OK(seam_host_access(seam_all(later), SEAM_ACCESS_READ, NULL));
-    fill_words(seam_all(later), 2);
+    // Vulkan may have one queue, where the download would wait for this.
+    if (!runs_on("vulkan"))
+        fill_words(seam_all(later), 2);
     check_signed(release_async(buffer));
 }
 

@@ -300,9 +300,9 @@ typedef void (*seam_release_callback)(void *user, seam_status status);
 
 // Releases a buffer without waiting for its work. `callback` runs exactly once, when the results
 // have reached the host and the memory is the caller's again. That is inside this call if the work
-// has finished, and otherwise inside a later wait, finish, drain, host access, buffer release or
-// close on that device. It may call memseam. If the device has been closed or lost, no such call
-// may come, so this one waits.
+// has finished and its results need not queue behind newer work. Otherwise it is inside a later
+// wait, finish, drain, host access, buffer release or close on that device. It may call memseam. If
+// the device has been closed or lost, no such call may come, so this one waits.
 //
 // After SEAM_ERROR_BUSY or SEAM_ERROR_NOT_COMMITTED the buffer lives on, and the callback does not
 // run.

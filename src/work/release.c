@@ -49,11 +49,11 @@ seam_status sm_release_complete(seam_buffer *buffer, uint64_t deadline)
     return SEAM_OK;
 }
 
-// Whether its results do not share a lane with newer work.
+// Whether its results can come home without waiting behind newer work.
 static bool comes_freely(const seam_buffer *buffer)
 {
     return buffer->device->driver->facts.has_copy_lanes || !sm_buffer_is_mirror(buffer) ||
-           buffer->block->memory->readable;
+           buffer->block->memory->readable || sm_timeline_is_idle(&buffer->device->timeline);
 }
 
 static void complete_finished(seam_device *device, bool may_block)
