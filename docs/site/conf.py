@@ -33,6 +33,10 @@ include_patterns = [
     "integrations/*/include/memseam",
     "integrations/*/include/memseam/*.h",
 ]
+# Sphinx walks every folder that is not excluded, and follows links, such as Wine's to /.
+exclude_patterns = [
+    path.name for path in ROOT.iterdir() if path.is_dir() and path.name not in include_patterns
+]
 myst_heading_anchors = 4
 highlight_language = "text"
 # Pygments lacks some of the kernel languages.
