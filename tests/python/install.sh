@@ -34,7 +34,8 @@ install_wheel() {
     wheel=$(find cache -name "memseam-$version-cp310-abi3-*.whl")
     pip_install --no-index "${wheel:?pip built no stable-ABI wheel of version $version}"
     ls wheel/memseam/py.typed wheel/memseam/_native.pyi wheel/memseam/_native.abi3.so
-    [ "$(echo wheel/*)" = "wheel/memseam wheel/memseam-$version.dist-info" ]
+    [ "$(LC_ALL=C ls -d wheel/* | xargs)" = \
+        "wheel/bin wheel/memseam wheel/memseam-$version.dist-info wheel/memseam_slang" ]
     "$here/../../cmake/venv.sh" ../mypy mypy==2.5.0 'numpy>=2.1'
     PYTHONPATH=wheel ../mypy/bin/mypy --strict "$here/user_script.py"
 }

@@ -8,7 +8,7 @@
 
 typedef struct binding {
     NSInteger type;
-    NSUInteger index, access, texture_type, data_size, data_alignment;
+    NSUInteger index, access, texture_type, data_type, data_size, data_alignment;
     BOOL is_used;
 } binding;
 
@@ -29,6 +29,7 @@ FIELD(type)
 FIELD(index)
 FIELD(access)
 FIELD(texture_type)
+FIELD(data_type)
 FIELD(data_size)
 FIELD(data_alignment)
 FIELD(is_used)
@@ -51,6 +52,7 @@ static void stand_in(void)
     sm_objc.index.send = get_index;
     sm_objc.access.send = get_access;
     sm_objc.texture_type.send = get_texture_type;
+    sm_objc.data_type.send = get_data_type;
     sm_objc.data_size.send = get_data_size;
     sm_objc.data_alignment.send = get_data_alignment;
     sm_objc.is_used.send = get_is_used;
@@ -159,6 +161,7 @@ static binding take_binding(input *in)
     made.index = take_byte(in) % MOST;
     made.access = take_byte(in) % 3;
     made.texture_type = (NSUInteger)take_number(in, 8);
+    made.data_type = take_byte(in);
     made.data_size = (NSUInteger)take_number(in, 64);
     made.data_alignment = (NSUInteger)take_number(in, 16);
     return made;
