@@ -24,7 +24,7 @@ seam_status sm_aligned_fill(seam_buffer *buffer, sm_aligned_copy *copy, sm_encod
 // For a replay: fills the recorded copies that lie within a use.
 seam_status sm_aligned_fill_recorded(const sm_use *use, sm_encoder *encoder);
 
-// The commands that filled them may not have run.
+// They must be filled again: the commands that did so may not have run, or the bytes may change.
 void sm_aligned_empty(seam_buffer *buffer);
 
 // Gives the buffer's copies back, which work uses up to batch `busy`.

@@ -241,6 +241,8 @@ void sm_coherence_abandon(seam_buffer *buffer)
     seam_device *device = buffer->device;
     uint64_t last = sm_device_latest(device);
     sm_coherence_record_command(buffer);
+    if (!buffer->coherence.ever_used) // so the host may still write a constant buffer
+        sm_aligned_empty(buffer);
     // The host still has an idle buffer, so it gets its access back.
     if (sm_buffer_is_idle(buffer) && buffer->host && buffer->block->memory->needs_map &&
         buffer->origin != SM_ORIGIN_LOADED &&

@@ -61,6 +61,19 @@ static void tracked_pages(void)
     host_check(all(out));
 }
 
+// A refused dispatch is not a constant buffer's first use, so the host may still write it.
+static void misaligned_constants(void)
+{
+    item *out = alloc(1000, 0);
+    for (int mirrored = 0; mirrored < 2; mirrored++) {
+        words tensor = {wrap(1024, SEAM_CONSTANT | (mirrored ? SEAM_MIRROR : 0)), 3, 1000};
+        if (!add(all(out), tensor, 1))
+            host_write(tensor);
+        add(all(out), tensor, 2);
+        host_check(all(out));
+    }
+}
+
 static void released_with_work_pending(void)
 {
     item *kept = wrap(1024, SEAM_MIRROR), *early = wrap(1024, SEAM_MIRROR), *late = wrap(1024, 0);
@@ -159,6 +172,7 @@ static const scenario scenarios[] = {
     {"buffers/pinned_mirrors", pinned_mirrors},
     {"buffers/scattered_ranges", scattered_ranges},
     {"buffers/tracked_pages", tracked_pages},
+    {"buffers/misaligned_constants", misaligned_constants},
     {"buffers/released_with_work_pending", released_with_work_pending},
     {"buffers/two_devices", two_devices},
     {"passes/conversions", conversions},

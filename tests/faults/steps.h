@@ -40,7 +40,7 @@ words all(item *of);
 
 void host_write(words span);
 void host_check(words span);
-void add(words to, words from, uint32_t amount);
+bool add(words to, words from, uint32_t amount); // false unless it was queued
 void copy(words to, words from);
 void fill(words span, size_t pattern_words);
 void empty_scope(words span);
@@ -54,7 +54,7 @@ void set_word(words span, uint32_t value);
 void to_planes(words to, words from, size_t channels);
 void sort_unique(words keys, words count);
 // Like `add`, on as many threads as the word `threads` says.
-void add_indirect(words to, words from, uint32_t amount, words threads);
+bool add_indirect(words to, words from, uint32_t amount, words threads);
 
 // The work between the first two is recorded. A replay gives each recorded `add` this amount.
 void begin_recording(void);

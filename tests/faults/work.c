@@ -71,7 +71,7 @@ static void apply_add(const effect *self)
         wanted(self->to)[i] = wanted(self->from)[i] + self->values[1];
 }
 
-void add_indirect(words to, words from, uint32_t amount, words threads)
+bool add_indirect(words to, words from, uint32_t amount, words threads)
 {
     // A recording reads the values again, from the place where it will keep this effect.
     effect *work = &recording.effects[recording.count];
@@ -79,19 +79,19 @@ void add_indirect(words to, words from, uint32_t amount, words threads)
     if (!adder)
         INSIST(seam_kernel_create(run_device(), &fault_add_kernel, &adder));
     if (!adder || !can_run(work))
-        return;
+        return false;
     seam_arg args[] = {seam_reads(span_of(from)),
                        threads.of ? seam_writes(span_of(to)) : seam_overwrites(span_of(to)),
                        seam_variable(work->values, 2 * WORD)};
     seam_grid grid = seam_grid1(to.count);
-    queued(work, threads.of
-                     ? seam_dispatch_indirect(adder, span_of(threads), grid, args, COUNT(args))
-                     : seam_dispatch(adder, grid, args, COUNT(args)));
+    return queued(
+        work, threads.of ? seam_dispatch_indirect(adder, span_of(threads), grid, args, COUNT(args))
+                         : seam_dispatch(adder, grid, args, COUNT(args)));
 }
 
-void add(words to, words from, uint32_t amount)
+bool add(words to, words from, uint32_t amount)
 {
-    add_indirect(to, from, amount, (words){0});
+    return add_indirect(to, from, amount, (words){0});
 }
 
 // ---- The library's own work --------------------------------------------------------------------
