@@ -161,14 +161,14 @@ endfunction()
 
 # memseam_test(<name> [ON <devices>] [SLOW <devices>] [EXCEPT <devices>] COMMAND <command>
 #              [ENVIRONMENT ...] [EXPECT <pattern> ...] [REJECT <pattern> ...] [LABELS ...]
-#              [NEEDS <fixture>])
+#              [NEEDS <fixture>] [ALONE])
 #
 # Adds <name>.<device> for each device or group, with its API as a label. Those that only SLOW names
 # get the label `slow`, which leaves them to `make test-all`. The command must succeed, print a line
 # for each EXPECT, and print nothing that REJECT matches. <PLACEMENT> in the command stands for the
-# device's placement.
+# device's placement. A test that compares times runs ALONE.
 function(memseam_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" NEEDS "ON;SLOW;EXCEPT;COMMAND;ENVIRONMENT;EXPECT;REJECT;LABELS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg ALONE NEEDS "ON;SLOW;EXCEPT;COMMAND;ENVIRONMENT;EXPECT;REJECT;LABELS")
   memseam_devices(quick ${arg_ON})
   memseam_devices(devices ${arg_ON} ${arg_SLOW})
   memseam_devices(excepted ${arg_EXCEPT})
@@ -207,6 +207,7 @@ function(memseam_test name)
       set_tests_properties(${name}.${device} PROPERTIES SKIP_RETURN_CODE 77)
     endif()
     set_tests_properties(${name}.${device} PROPERTIES ENVIRONMENT "${environment};${arg_ENVIRONMENT}"
-      FAIL_REGULAR_EXPRESSION "${arg_REJECT}" FIXTURES_REQUIRED "${arg_NEEDS}" LABELS "${labels}" TIMEOUT 600)
+      FAIL_REGULAR_EXPRESSION "${arg_REJECT}" FIXTURES_REQUIRED "${arg_NEEDS}" LABELS "${labels}" TIMEOUT 600
+      RUN_SERIAL ${arg_ALONE})
   endforeach()
 endfunction()
